@@ -1,0 +1,3 @@
+"""Triadic motifs and technology synergies against maximum-entropy null models."""
+
+__version__ = "0.1.0"

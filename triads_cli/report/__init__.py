@@ -1,0 +1,1 @@
+"""Tables in; charts, CSV files and the offline page out."""

@@ -1,0 +1,1 @@
+"""Settings, the output folder and the workers, shared by both analyses."""

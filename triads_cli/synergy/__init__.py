@@ -1,0 +1,1 @@
+"""The stages of the synergy analysis, and the scan."""
