@@ -1,0 +1,27 @@
+"""Tables as CSV files that open properly in a spreadsheet."""
+
+import codecs
+import io
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+# A spreadsheet runs a cell that starts like this as a formula, quoted or not.
+_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def to_csv(table: pa.Table) -> bytes:
+    """UTF-8 with the byte-order mark that Excel needs for accents; text that looks like a formula gains a `'`."""
+    file = io.BytesIO()
+    file.write(codecs.BOM_UTF8)
+    pyarrow.csv.write_csv(pa.Table.from_arrays([_inert(column) for column in table.columns], table.column_names), file)
+    return file.getvalue()
+
+
+def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return pc.replace_substring_regex(column, _FORMULA_START, r"'\1")
+    return column
