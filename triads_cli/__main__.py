@@ -1,0 +1,3 @@
+from triads_cli.cli import main
+
+main()

@@ -1,0 +1,152 @@
+"""The output folder: who may write to it, what it holds, and what no longer belongs in it."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from triads_cli.errors import InputError, TriadsError
+from triads_cli.runtime.provenance import FORMAT
+from triads_cli.runtime.store import STAGE_FILE, UNFINISHED_FILE, Artifact, replacing
+
+MANIFEST = "triads.json"
+_MARKER = ".triads"
+_LOCK = ".triads.lock"
+_RESERVED = ("layers", "fit", "sample", "count", "calibration", "report", "scan", MANIFEST)
+_COMMANDS = {"triads": "triads", "synergy": "triads synergy"}
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """What `fit` leaves for the later stages. `contents` is each analysis's own."""
+
+    format: int = FORMAT
+    analysis: str
+    settings: dict[str, Any]
+    inputs: list[str]
+    input_fingerprint: str
+    contents: dict[str, Any]
+
+
+class Workspace:
+    def __init__(self, root: Path, analysis: str) -> None:
+        self.root = root.absolute()
+        self.shown = root
+        self.analysis = analysis
+
+    @contextmanager
+    def locked(self, *, create: bool = False) -> Iterator[None]:
+        """Hold the folder for one run. The system lets go of the lock when its process ends, however it ends."""
+        if not create:
+            self.manifest()
+        is_new = not self.root.exists()
+        self._refuse_foreign()
+        self.root.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.root / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise TriadsError(f"Another run is using {self.shown}. Wait for it, or choose another folder.") from None
+        try:
+            self.stored_manifest()
+            yield
+        finally:
+            if not (self.root / _MARKER).exists():  # nothing was written, so leave no trace
+                with suppress(OSError):
+                    (self.root / _LOCK).unlink()
+                    if is_new:
+                        self.root.rmdir()
+            lock.release()
+
+    def stored_manifest(self) -> Manifest | None:
+        """None if it is missing or damaged: `fit` then writes it again, and finished files are still used."""
+        path = self.root / MANIFEST
+        try:
+            stored = msgspec.json.decode(path.read_bytes())
+            refuse_newer(stored["format"], self.shown)
+            manifest = msgspec.convert(stored, Manifest)
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, msgspec.MsgspecError):
+            return None
+        if manifest.analysis != self.analysis:
+            raise InputError(
+                f"{self.shown} holds the results of `{_COMMANDS.get(manifest.analysis)} fit`, another analysis. "
+                "Use that analysis's commands, or another folder."
+            )
+        return manifest
+
+    def manifest(self) -> Manifest:
+        manifest = self.stored_manifest()
+        if manifest is None:
+            raise self.too_early("fit", "no fitted layers")
+        return manifest
+
+    def save(self, manifest: Manifest) -> None:
+        """Also claims the folder, so call it before writing any other file."""
+        if not (self.root / _MARKER).exists():
+            (self.root / _MARKER).write_text("This folder is written by triads.\n")
+        if manifest != self.stored_manifest():
+            with replacing(self.root / MANIFEST) as unfinished:
+                unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+
+    def too_early(self, stage: str, lack: str) -> InputError:
+        command = f"{_COMMANDS[self.analysis]} {stage} {'... -o ' if stage == 'fit' else ''}{self.shown}"
+        return InputError(f"{self.shown} has {lack}. Run `{command}` first.")
+
+    def require(self, artifacts: Iterable[Artifact], stage: str) -> None:
+        for artifact in artifacts:
+            if not artifact.is_current():
+                lack = f"no whole, up-to-date {artifact.path.relative_to(self.root).as_posix()}"
+                raise self.too_early(stage, lack)
+
+    def sweep(self, folders: Iterable[str], wanted: Iterable[Artifact]) -> set[Path]:
+        """Delete our own files in the stage `folders` unless wanted and current. Returns the paths that stay."""
+        by_path = {artifact.path: artifact for artifact in wanted}
+        kept = set()
+        for path in [*self.root.iterdir(), *(path for name in folders for path in (self.root / name).rglob("*"))]:
+            if path in by_path and by_path[path].is_current():
+                kept.add(path)
+            elif UNFINISHED_FILE.fullmatch(path.name) or (path.parent != self.root and _is_stage_file(path, self.root)):
+                path.unlink()
+        for name in folders:
+            for folder in [*(self.root / name).glob("*/"), self.root / name]:
+                if folder.name in (name, "directed", "reciprocal", "technologies", "products"):
+                    with suppress(OSError):
+                        folder.rmdir()
+        return kept
+
+    def require_disk(self, needed: float, remedy: str) -> None:
+        free = shutil.disk_usage(self.root).free
+        if needed > free:
+            raise TriadsError(
+                f"{self.shown} needs {size_text(needed)} of disk and has {size_text(free)} free. {remedy}"
+            )
+
+    def _refuse_foreign(self) -> None:
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{self.shown} is a file. Name a folder for the results.")
+        if (self.root / _MARKER).exists() or self.stored_manifest():
+            return
+        taken = [name for name in _RESERVED if (self.root / name).exists()]
+        if taken:
+            raise InputError(
+                f"{self.shown} holds {', '.join(taken)}, which triads did not write. Choose another folder."
+            )
+
+
+def _is_stage_file(path: Path, root: Path) -> bool:
+    return bool(STAGE_FILE.fullmatch(path.name)) and len(path.relative_to(root).parts) <= 3
+
+
+def refuse_newer(version: int, folder: Path) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{folder} has format version {version}, and this triads knows version {FORMAT}. "
+            "Upgrade triads, or choose another folder."
+        )
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
