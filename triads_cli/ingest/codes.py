@@ -1,0 +1,99 @@
+"""Columns of codes. Text is handled once per distinct code; the rows only ever hold integers."""
+
+import datetime
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.arrays import Bools, Ints
+from triads_cli.ingest.arrow import Column, to_numpy
+
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\u202f", "''\"\"--  ")
+
+
+def as_text(cell: object) -> str:
+    """A cell as its author sees it: no padding, one form of each accent, and 11 where a workbook stores 11.0."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell.strip().strip("\0\ufeff\u200b"))
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, bytes):
+        return as_text(cell.decode(errors="backslashreplace"))
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.date) else str(cell)
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Row i holds `names[index[i]]`. The names are distinct; some may be unused."""
+
+    names: list[str]
+    index: Ints
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Codes":
+        positions: dict[str, int] = {}
+        index = np.fromiter((positions.setdefault(cell, len(positions)) for cell in cells), np.int32)
+        return cls(list(positions), index)
+
+    @classmethod
+    def constant(cls, name: str, rows: int) -> "Codes":
+        return cls([name], np.zeros(rows, np.int32))
+
+    @classmethod
+    def from_arrow(cls, column: Column) -> "Codes":
+        if not pa.types.is_dictionary(column.type):
+            column = column.dictionary_encode()
+        whole = column.combine_chunks()
+        cells = [*whole.dictionary.to_pylist(), *[None] * bool(whole.null_count)]
+        distinct = cls.of(map(as_text, cells))
+        index = to_numpy(whole.indices, np.int32, null=len(cells) - 1)
+        return cls(distinct.names, index if len(distinct.names) == len(cells) else distinct.index[index])
+
+    def __getitem__(self, row: int | np.integer) -> str:
+        return self.names[self.index[row]]
+
+    def to_list(self) -> list[str]:
+        return [self.names[position] for position in self.index.tolist()]
+
+    def take(self, rows: Ints | Bools) -> "Codes":
+        return Codes(self.names, self.index[rows])
+
+    def where(self, test: Callable[[str], object]) -> Bools:
+        """The rows whose code passes a test."""
+        passes = np.array([bool(test(name)) for name in self.names], bool)
+        return passes[self.index] if passes.any() else np.zeros(len(self.index), bool)
+
+    def used(self) -> list[str]:
+        """The names that some row holds."""
+        held = np.zeros(len(self.names), bool)
+        held[self.index] = True
+        return [self.names[position] for position in np.flatnonzero(held).tolist()]
+
+    def renamed(self, rename: Callable[[str], str]) -> "Codes":
+        """The same rows under other names, sorted; several codes may become one."""
+        names = [rename(name) for name in self.names]
+        return Codes(names, self.index).against(sorted(set(names)))
+
+    def against(self, names: list[str]) -> "Codes":
+        """The same rows, indexing another list, which holds at least every name in use."""
+        if names == self.names:
+            return self
+        positions = {name: position for position, name in enumerate(names)}
+        return Codes(names, np.array([positions.get(name, -1) for name in self.names], np.int32)[self.index])
+
+
+def on_common_names(columns: Sequence[Codes]) -> list[Codes]:
+    """The columns, all indexing one sorted list.
+
+    A code that occurs both plain and with a word processor's apostrophes, dashes or spaces is one code.
+    """
+    names = {name for column in columns for name in column.names}
+    retyped = {name: name.translate(_PLAIN_PUNCTUATION) for name in names if not name.isascii()}
+    twins = {name: plain for name, plain in retyped.items() if plain != name and plain in names}
+    common = sorted(names - twins.keys())
+    return [Codes([twins.get(name, name) for name in c.names], c.index).against(common) for c in columns]

@@ -1,0 +1,111 @@
+"""Which column of a table plays which role."""
+
+from collections.abc import Collection
+
+from triads_cli.errors import InputError
+from triads_cli.ingest.codes import as_text
+from triads_cli.ingest.header import Request, folded
+from triads_cli.ingest.numbers import is_number
+from triads_cli.ingest.tables import Table
+from triads_cli.ingest.wording import listing, quoted
+
+
+def find_column(table: Table, wanted: str | int) -> int | None:
+    """The position from 0 of a column given by name or by position from 1. A heading such as 2017 is a name too."""
+    if isinstance(wanted, int) and 1 <= wanted <= len(table.headings):
+        return wanted - 1
+    name = as_text(wanted)
+    exact = [position for position, heading in enumerate(table.headings) if heading == name]
+    found = exact or [position for position, heading in enumerate(table.headings) if folded(heading) == folded(name)]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: columns {found[0] + 1} and {found[1] + 1} are both named {quoted(name)}. "
+            "Rename one, or give the position of the one that you mean."
+        )
+    if found:
+        return found[0]
+    return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(table.headings) else None
+
+
+def no_such_column(table: Table, wanted: str | int, remedy: str) -> InputError:
+    present = f"Its columns are {listing(table.headings, 40)}"
+    if not any(table.headings):
+        present = f"It has {len(table.headings)} columns, without names"
+    return InputError(f"{table.name} has no column {quoted(str(wanted))}. {present}. {remedy}")
+
+
+def assign_roles(table: Table, request: Request, optional: Collection[str] = ()) -> dict[str, int]:
+    """The position of each role's column. An optional role is left out if it has none and the user named none."""
+    check_roles(request, optional)
+    given = request.spec.columns
+    positions = {
+        role: find_column(table, given.get(role, role)) for role in request.roles if given.get(role) is not False
+    }
+    claimed = {positions[role] for role in given if role in positions}
+    found = {role: at for role, at in positions.items() if at is not None and (role in given or at not in claimed)}
+    for role in positions:
+        if role not in found and (role in given or role not in optional):
+            raise no_such_column(table, given.get(role, role), _how_to_name(table, request, role))
+    _refuse_shared_columns(table, request, found)
+    _refuse_data_as_header(table, request, found)
+    return found
+
+
+def check_roles(request: Request, optional: Collection[str]) -> None:
+    for role, column in request.spec.columns.items():
+        if role not in request.roles:
+            raise InputError(
+                f"The columns of {request.section} are {listing(request.roles)}, not {quoted(role)}. Correct the config."
+            )
+        if column is True or (column is False and role not in optional):
+            raise InputError(
+                f"Give the {role} column a name or a position: {request.option(f'columns.{role}', 'NAME')}."
+            )
+
+
+def refuse_left_over(table: Table, request: Request, absent: Collection[str], used: Collection[int]) -> None:
+    """A role may silently have no column only if no column is left that could be it under another name."""
+    doubtful = [role for role in absent if role not in request.spec.columns]
+    unused = [position for position in range(len(table.headings)) if position not in used]
+    if not doubtful or not unused:
+        return
+    if any(table.headings[p] for p in unused) or any(any(codes.names) for codes in table.read(unused)[0]):
+        role = doubtful[0]
+        raise no_such_column(
+            table,
+            role,
+            f"If one of them is the {role}, say {request.option(f'columns.{role}', 'NAME')}; "
+            f"if none is, say {request.option(f'columns.{role}', False)}.",
+        )
+
+
+def _how_to_name(table: Table, request: Request, role: str) -> str:
+    remedy = f"Give the {role} column's name, or its position from 1, with {request.option(f'columns.{role}', 'NAME')}."
+    if len(table.headings) == 1:
+        return f"{remedy} If the columns were not told apart, say {request.option('separator', 'CHARACTER')}."
+    if request.section == "flows" and len(table.headings) > 2 and not table.headings[0] and any(table.headings):
+        return f"{remedy} If this is a square matrix, say {request.option('matrix', True)}."
+    if any(map(is_number, table.headings)):
+        return f"{remedy} If that row is data, add {request.option('header', False)}."
+    return remedy
+
+
+def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]) -> None:
+    roles: dict[int, str] = {}
+    for role, position in found.items():
+        if roles.setdefault(position, role) != role:
+            raise InputError(
+                f"{table.name}: {quoted(table.heading(position))} cannot be both the {roles[position]} and the {role}. "
+                f"Choose another with {request.option(f'columns.{role}', 'NAME')}."
+            )
+
+
+def _refuse_data_as_header(table: Table, request: Request, found: dict[str, int]) -> None:
+    """With columns given by position, nothing else would show that a row of data was taken for the header."""
+    for role, position in found.items():
+        heading = table.headings[position]
+        if table.has_header_row and request.spec.columns.get(role) == position + 1 and is_number(heading):
+            raise InputError(
+                f"{table.name}: the first row, {listing(table.headings)}, looks like data. If it is, "
+                f"say {request.option('header', False)}; if not, say {request.option(f'columns.{role}', heading)}."
+            )

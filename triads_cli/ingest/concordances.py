@@ -1,0 +1,95 @@
+"""Mapping fine codes to coarser ones, as from firms to industries, without losing value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import fsum
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from triads_cli.errors import InputError
+from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.columns import assign_roles
+from triads_cli.ingest.files import open_table
+from triads_cli.ingest.header import Request
+from triads_cli.ingest.ledger import Entry
+from triads_cli.ingest.numbers import parse_numbers
+from triads_cli.ingest.rows import Rows
+from triads_cli.ingest.spec import ConcordanceSpec
+from triads_cli.ingest.tables import Table
+from triads_cli.ingest.wording import listing, quoted
+
+_ROUNDING = 0.0101  # three shares of 0.33 make a whole
+
+
+@dataclass(frozen=True)
+class Concordance:
+    name: str
+    shares: dict[str, dict[str, float]]  # of each fine code in its coarse codes; they add up to 1
+
+
+def read_concordance(spec: ConcordanceSpec, section: str) -> Concordance:
+    request = Request(spec, f"{section}.concordances", ("from", "to", "share"))
+    table = open_table(Path(spec.file), request)
+    if len(table.headings) <= 3 and not {"from", "to"} & spec.columns.keys() and request.recognised(table.headings) < 2:
+        request = replace(request, spec=msgspec.structs.replace(spec, columns={"from": 1, "to": 2, **spec.columns}))
+    positions = assign_roles(table, request, optional=["share"])
+    (fine, coarse), cells = table.read(
+        [positions["from"], positions["to"]], [positions["share"]] if "share" in positions else []
+    )
+    shares = parse_numbers(cells[0], table, request).tolist() if cells else [np.nan] * len(fine.index)
+    entries: dict[str, list[tuple[str, float, int]]] = {}
+    for row, (code, target, share) in enumerate(zip(fine.to_list(), coarse.to_list(), shares, strict=True)):
+        if code and target:
+            entries.setdefault(code, []).append((target, share, row))
+    return Concordance(table.name, {code: _whole(code, lines, table, request) for code, lines in entries.items()})
+
+
+def _whole(code: str, lines: list[tuple[str, float, int]], table: Table, request: Request) -> dict[str, float]:
+    """One code's shares, as fractions or percentages, scaled to add up to exactly 1."""
+    targets, shares, rows = zip(*lines, strict=True)
+    if len(set(targets)) == 1 and all(share != share or share in (1, 100) for share in shares):
+        return {targets[0]: 1.0}
+    place = f"{table.place(rows[-1])}: {quoted(code)} goes to {listing(targets)}"
+    if not all(share >= 0 for share in shares):
+        raise InputError(
+            f"{place}, but not with a share of 0 or more for each. "
+            f"Fill in a column `share`, or name it with {request.option('columns.share', 'NAME')}."
+        )
+    total = fsum(shares)
+    if min(abs(total - 1), abs(total / 100 - 1)) > _ROUNDING:
+        raise InputError(f"{place} with shares that add up to {total:g}. Make them add up to 1, or to 100.")
+    sums = {target: fsum(share for other, share, _ in lines if other == target) for target in targets}
+    return {target: share / total for target, share in sums.items() if share}
+
+
+def apply_concordance(rows: Rows, concordance: Concordance, roles: Sequence[str]) -> Rows:
+    """The rows under their coarse codes, not yet added up. A row with a split code becomes one row for each share."""
+    _refuse_unmapped(rows, concordance, roles)
+    coarse = sorted({target for shares in concordance.shares.values() for target in shares})
+    before = len(rows)
+    for role in roles:
+        splits = [concordance.shares.get(name, {}) for name in rows.keys[role].names]
+        targets = Codes.of(target for split in splits for target in split).against(coarse)
+        shares = np.array([share for split in splits for share in split.values()])
+        sizes = np.array([len(split) for split in splits])
+        fine = rows.keys[role].index
+        entry, copies = (np.cumsum(sizes) - sizes)[fine], sizes[fine]
+        if (copies > 1).any():
+            source = np.repeat(np.arange(len(rows)), copies)
+            entry = (entry - (np.cumsum(copies) - copies))[source] + np.arange(len(source))
+            rows = rows.take(source)
+        rows = replace(rows.with_keys({role: targets.take(entry)}), value=rows.value * shares[entry])
+    return rows.noting(Entry("added by splitting codes", before - len(rows), 0.0))
+
+
+def _refuse_unmapped(rows: Rows, concordance: Concordance, roles: Sequence[str]) -> None:
+    unmapped = {code for role in roles for code in rows.keys[role].used()} - concordance.shares.keys()
+    if unmapped:
+        row = rows.first(np.logical_or.reduce([rows.keys[role].where(unmapped.__contains__) for role in roles]))
+        role = next(role for role in roles if rows.keys[role][row] in unmapped)
+        raise InputError(
+            f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} is not in the concordance {concordance.name}, "
+            f"whose codes are {listing(concordance.shares, 3)}. Add the missing codes to it: {listing(sorted(unmapped))}."
+        )

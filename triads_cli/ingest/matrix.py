@@ -1,0 +1,59 @@
+"""A matrix with its labels, seen as a table with one row for each cell."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.errors import InputError
+from triads_cli.ingest.arrow import Column
+from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.header import Request
+from triads_cli.ingest.tables import Table
+from triads_cli.ingest.totals import is_total_name
+from triads_cli.ingest.wording import listing, quoted
+
+
+class Matrix(Table):
+    """Three columns: the row's label, the column's label and the cell. The cells come column by column."""
+
+    has_header_row = False
+
+    def __init__(self, grid: Table, request: Request, square: bool) -> None:
+        if not request.spec.header:
+            raise InputError(f"{grid.name}: a matrix needs its column labels. Drop {request.option('header', False)}.")
+        self.name, self.point_is_decimal = grid.name, grid.point_is_decimal
+        self.headings = list(request.roles[-3:])
+        self._grid = grid
+        # A workbook's matrix need not start in column A.
+        first = next((p for p in range(1, len(grid.headings)) if grid.headings[p]), len(grid.headings))
+        positions = [p for p in range(first, len(grid.headings)) if grid.headings[p]]
+        (self._rows,), self._cells = grid.read([first - 1], positions)
+        self._columns = Codes.of(grid.headings[position] for position in positions)
+        self._check_labels(square)
+
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+        height, width = len(self._rows.index), len(self._columns.index)
+        rows = self._rows.take(np.tile(np.arange(height), width))
+        columns = self._columns.take(np.repeat(np.arange(width), height))
+        # A blank row has no label, and must stay blank.
+        columns = Codes([*columns.names, ""], np.where(rows.where(bool), columns.index, np.int32(len(columns.names))))
+        types = {column.type for column in self._cells}
+        common = types.pop() if len(types) == 1 else pa.large_string()
+        cells = pa.chunked_array([chunk for column in self._cells for chunk in column.cast(common).chunks], common)
+        return [[rows, columns][p] if p < 2 else Codes.from_arrow(cells) for p in codes], [cells for _ in numbers]
+
+    def place(self, row: int) -> str:
+        column, row = divmod(row, len(self._rows.index))
+        return f"{self._grid.place(row)}, column {quoted(self._columns[column])}"
+
+    def _check_labels(self, square: bool) -> None:
+        rows, columns = (
+            {name for name in side.names if name and not is_total_name(name)} for side in (self._rows, self._columns)
+        )
+        if not columns or (square and rows != columns):
+            raise InputError(
+                f"{self.name} is not a square matrix. Labels of rows only: {listing(sorted(rows - columns)) or 'none'}; "
+                f"of columns only: {listing(sorted(columns - rows)) or 'none'}. "
+                "Put the same labels in the first row and the first column."
+            )

@@ -1,0 +1,75 @@
+"""Reading the country x activity panels of the synergy analysis."""
+
+import re
+from dataclasses import dataclass
+
+from triads_cli.arrays import Floats, Ints
+from triads_cli.errors import InputError
+from triads_cli.ingest.cleaning import Cleaner
+from triads_cli.ingest.ledger import Entry
+from triads_cli.ingest.loading import Schema, Sources, load
+from triads_cli.ingest.rows import Rows
+from triads_cli.ingest.spec import InputSpec
+from triads_cli.ingest.totals import is_total_name
+from triads_cli.ingest.wording import listing, option, quoted
+
+_YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31)?")
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Positive values, unique and sorted by year, country and activity, which index the three sorted lists."""
+
+    years: list[int]
+    countries: list[str]
+    activities: list[str]
+    year: Ints
+    country: Ints
+    activity: Ints
+    value: Floats
+    ledger: list[Entry]
+
+
+def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
+    """Read, check and clean one panel. `name` is its table in the config: "technologies" or "products"."""
+    schema = Schema(
+        section=name,
+        roles=("year", "country", "activity", "value"),
+        optional=() if spec.year is None else ("year",),
+        kinds={"year": ("year",), "country": ("country",), "activity": ("activity",)},
+    )
+    rows = load(sources, spec, schema)
+    cleaner = Cleaner(spec, schema, rows)
+    rows, ledger = cleaner.finish(cleaner.coarsen(cleaner.check(_with_years(rows, spec, name))))
+    years, countries, activities = (codes.against(codes.used()) for codes in rows.keys.values())
+    return Panel(
+        years=list(map(int, years.names)),
+        countries=countries.names,
+        activities=activities.names,
+        year=years.index,
+        country=countries.index,
+        activity=activities.index,
+        value=rows.value,
+        ledger=ledger,
+    )
+
+
+def _with_years(rows: Rows, spec: InputSpec, name: str) -> Rows:
+    """Years in one spelling, which sorts as numbers do, and only the year that the user chose, if any."""
+    written = rows.keys["year"]
+    wrong = written.where(lambda year: year and not _YEAR.fullmatch(year) and not is_total_name(year))
+    if wrong.any():
+        row = rows.first(wrong)
+        remedy = option(name, "where", f"year!={written[row]}")
+        raise InputError(f"{rows.place(row)}: {quoted(written[row])} is not a year. Correct it, or say {remedy}.")
+    years = written.renamed(lambda year: parsed[1].zfill(4) if (parsed := _YEAR.fullmatch(year)) else year)
+    rows = rows.with_keys({"year": years})
+    if spec.year is None:
+        return rows
+    others = years.where(lambda year: year not in ("", f"{spec.year:04}"))
+    if others.all():
+        raise InputError(
+            f"{rows.parts[0].table.name} has no row for {spec.year}, only for {listing(years.used(), 30)}. "
+            f"Change or remove `year` under [{name}] in the config."
+        )
+    return rows.drop({"other years": others})

@@ -1,0 +1,122 @@
+"""The rows of an input on their way through the checks, with the losses so far."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.ingest.arrow import in_threads
+from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.ledger import Entry
+from triads_cli.ingest.tables import Table
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file of an input."""
+
+    table: Table
+    positions: dict[str, int]  # of each role's column
+    start: int  # the number of rows in the files before it
+
+
+@dataclass(frozen=True)
+class Rows:
+    keys: dict[str, Codes]  # by role, in sorting order, each with sorted names
+    value: Floats
+    origin: Ints  # each row's position among all that were read
+    parts: Sequence[Part]
+    losses: tuple[Entry, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def locate(self, row: int | np.integer) -> tuple[Part, int]:
+        """The file from which a row came, and its position there."""
+        origin = int(self.origin[row])
+        part = self.parts[bisect_right(self.parts, origin, key=lambda part: part.start) - 1]
+        return part, origin - part.start
+
+    def place(self, row: int | np.integer) -> str:
+        part, position = self.locate(row)
+        return part.table.place(position)
+
+    def first(self, marked: Bools) -> int:
+        """The marked row that the user meets first in the files."""
+        rows = np.flatnonzero(marked)
+        return int(rows[self.origin[rows].argmin()])
+
+    def take(self, rows: Ints | Bools) -> "Rows":
+        arrays = [self.value, self.origin, *(codes.index for codes in self.keys.values())]
+        value, origin, *indices = in_threads(lambda array: array[rows], arrays)
+        keys = {
+            role: Codes(codes.names, index) for (role, codes), index in zip(self.keys.items(), indices, strict=True)
+        }
+        return replace(self, keys=keys, value=value, origin=origin)
+
+    def with_keys(self, keys: Mapping[str, Codes]) -> "Rows":
+        return replace(self, keys={**self.keys, **keys})
+
+    def noting(self, *losses: Entry) -> "Rows":
+        return replace(self, losses=(*self.losses, *losses))
+
+    def drop(self, reasons: Mapping[str, Bools]) -> "Rows":
+        """Without the marked rows, each of which is booked under the first reason that marks it."""
+        lost, losses = np.zeros(len(self), bool), []
+        for item, marked in reasons.items():
+            values = np.sort(self.value[marked & ~lost])  # so that the sum does not depend on the order of the rows
+            losses.append(Entry(item, len(values), float(np.nansum(values))))
+            lost |= marked
+        return (self.take(~lost) if lost.any() else self).noting(*losses)
+
+    def self_loops(self) -> Bools:
+        if "source" not in self.keys:
+            return np.zeros(len(self), bool)
+        return np.asarray(self.keys["source"].index == self.keys["target"].index)
+
+    def sorted(self) -> tuple["Rows", Bools]:
+        """The rows in the order of their keys, and which of them repeat the keys of the row before."""
+        key = combined(list(self.keys.values()))
+        rows = self
+        if (key[1:] < key[:-1]).any():
+            order, key = _sort(key)
+            rows = self.take(order)
+        return rows, np.concatenate([np.zeros(min(len(key), 1), bool), key[1:] == key[:-1]])
+
+    def merged(self, repeats: Bools, item: str) -> "Rows":
+        """Sorted rows with each run of repeats added up, smallest first, so that no last bit depends on row order."""
+        if not repeats.any():
+            return self
+        by_value = self.value.argsort()
+        by_run, _ = _sort(np.cumsum(~repeats)[by_value])
+        sums = np.add.reduceat(self.value[by_value[by_run]], np.flatnonzero(~repeats))
+        return replace(self.take(~repeats), value=sums).noting(Entry(item, int(repeats.sum()), 0.0))
+
+
+def combined(columns: Sequence[Codes]) -> Ints:
+    """One integer for each row, which sorts as the tuple of its codes does."""
+    key, span = columns[0].index.astype(np.int64), len(columns[0].names)
+    for codes in columns[1:]:
+        if span * len(codes.names) >= 2**63:
+            key, span = np.unique(key, return_inverse=True)[1], len(key)
+        key *= len(codes.names)
+        key += codes.index
+        span *= len(codes.names)
+    return key
+
+
+def _sort(key: Ints) -> tuple[Ints, Ints]:
+    """The stable order of non-negative keys, and the keys in that order. Overwrites `key`."""
+    row_bits = len(key).bit_length()
+    if int(key.max()).bit_length() + row_bits > 63:
+        order = key.argsort(kind="stable")
+        return order, key[order]
+    # Sorting values, with the row in their low bits, is several times faster than an argsort.
+    key <<= row_bits
+    key |= np.arange(len(key), dtype=np.min_scalar_type(-len(key)))
+    key.sort()
+    order = key & ((1 << row_bits) - 1)
+    key >>= row_bits
+    return order, key

@@ -1,0 +1,121 @@
+"""One view of a table, whatever holds it, and its forms for workbooks, Parquet files and data frames."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from triads_cli.errors import InputError
+from triads_cli.ingest.arrow import Column, in_threads, text_column
+from triads_cli.ingest.codes import Codes, as_text
+from triads_cli.ingest.header import TOP_ROWS, Request, find_header
+from triads_cli.ingest.wording import quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table(ABC):
+    """Headings, and columns that are read only on request."""
+
+    name: str
+    headings: list[str]  # empty text where a column has none
+    point_is_decimal = True  # whether 1.234 can be trusted not to mean 1234
+    has_header_row = True  # as opposed to names stored apart from the data
+
+    @abstractmethod
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+        """The columns at these positions: some as codes, and some as numbers or the text of numbers."""
+
+    def row_number(self, row: int) -> int:
+        """The number that the user's editor shows beside a row of data."""
+        return row + 1
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self.row_number(row)}"
+
+    def heading(self, position: int) -> str:
+        return self.headings[position] or f"column {position + 1}"
+
+
+class Worksheet(Table):
+    def __init__(self, name: str, cells: Sequence[Sequence[object]], request: Request) -> None:
+        filled = [(number, row) for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)]
+        self.name = name
+        self.headings, start = find_header([list(map(as_text, row)) for _, row in filled[:TOP_ROWS]], request)
+        self._rows = filled[start:]
+
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+        return (
+            [Codes.of(as_text(row[position]) for _, row in self._rows) for position in codes],
+            [text_column([_number_text(row[position]) for _, row in self._rows]) for position in numbers],
+        )
+
+    def row_number(self, row: int) -> int:
+        return self._rows[row][0]
+
+
+def _number_text(cell: object) -> str:
+    """A true number gets a fourth decimal, so that its point can never be taken for a thousands mark."""
+    text = as_text(cell)
+    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+
+
+class _TypedTable(Table):
+    """A table whose columns have types of their own."""
+
+    has_header_row = False
+
+    @abstractmethod
+    def _column(self, position: int) -> Column: ...
+
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+        def read_codes(position: int) -> Codes:
+            return Codes.from_arrow(self._column(position))
+
+        try:
+            return in_threads(read_codes, codes), [_numbers_or_text(self._column(position)) for position in numbers]
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(
+                f"{self.name}: a column cannot be read ({error}). Save the table again, with columns of text or numbers."
+            ) from error
+
+
+def _numbers_or_text(column: Column) -> Column:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column
+    return column.cast(pa.large_string())
+
+
+class ParquetTable(_TypedTable):
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet as pq
+
+        self.name = str(path)
+        with pq.ParquetFile(path) as file:
+            self._fields = file.schema_arrow.names
+        self.headings = list(map(as_text, self._fields))
+
+    def _column(self, position: int) -> Column:
+        import pyarrow.parquet as pq
+
+        field = self._fields[position]
+        with pq.ParquetFile(self.name, read_dictionary=[field]) as file:
+            return file.read([field], use_threads=False).column(0)
+
+
+class FrameTable(_TypedTable):
+    def __init__(self, frame: "pd.DataFrame", name: str, request: Request) -> None:
+        labelled = any(frame.index.names) or (request.matrix and len(frame) == len(frame.columns))
+        labelled |= request.matrix and frame.index.inferred_type == "string"
+        self.name = f"the {quoted(name)} data frame"
+        self._frame = frame.reset_index(allow_duplicates=True) if labelled else frame
+        self.headings = list(map(as_text, self._frame.columns))
+
+    def _column(self, position: int) -> Column:
+        series = self._frame.iloc[:, position]
+        if series.dtype == object:  # which may mix text and numbers
+            return text_column(list(map(as_text, series.where(series.notna(), ""))))
+        return pa.table({"column": pa.array(series, from_pandas=True)}).column(0)
