@@ -39,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered, which lets its loops use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath={"reassoc", "contract", "nsz", "nnan"})
 
 
 def inlined(function: Function) -> Function:

@@ -1,0 +1,58 @@
+"""The `triads` command. Commands import the library only when they run, so that --help is instant."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from triads_cli import __version__
+from triads_cli.cli import triads
+from triads_cli.cli.plot import plot
+from triads_cli.errors import TriadsError
+
+_INTERRUPTED = 130
+
+
+class _Program(click.Group):
+    """Turns every expected failure into one message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except TriadsError as error:
+            message, status = str(error), error.exit_status
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else str(error)
+            place = f" ({error.filename})" if error.filename else ""
+            message, status = f"{cause}{place}. Finished work is kept: put that right and run again.", 1
+        except MemoryError:
+            message, status = "Out of memory. Finished work is kept: run again with fewer --jobs.", 1
+        except KeyboardInterrupt:
+            message, status = "Interrupted. Finished work is kept: run again to resume.", _INTERRUPTED
+        click.echo(f"Error: {message}", err=True)
+        ctx.exit(status)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="triads")
+def main() -> None:
+    """Find the three-node patterns that occur, or carry money, more or less than chance allows.
+
+    \b
+    To try it:
+      triads example demo
+      triads run demo/flows.csv -o demo/out
+    """
+    logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
+
+
+for command in (*triads.COMMANDS, plot):
+    main.add_command(command)

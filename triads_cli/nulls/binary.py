@@ -1,0 +1,258 @@
+"""Fits DBCM, RBCM and BiCM: one convex problem over the states of pairs, solved by Newton's method.
+
+Nodes with equal constraints are merged into classes, so a step costs O(classes^2) and holds O(classes) numbers.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.errors import FitError
+from triads_cli.jit import summing_kernel
+from triads_cli.network import Network
+from triads_cli.nulls import forced
+from triads_cli.nulls.linear import newton_step
+from triads_cli.nulls.models import DIRECTED, Model
+from triads_cli.nulls.pairs import Block, Terms, blocks, link_probabilities, state_probabilities
+from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
+
+TOLERANCE = 1e-8
+_AIM = 1e-11
+_MOST_STEPS = 200
+_KEPT_CLASSES = 2048  # up to here the pair probabilities are kept between passes: 170 MB
+_LIKELY = 1e-6  # far above what a converged fit leaves on an impossible state
+
+
+class BinaryFit(NamedTuple):
+    """Arrays have a row for each of the model's degrees and a column for each node. `multipliers` are log x."""
+
+    model: Model
+    multipliers: Floats
+    levels: Floats
+    observed: Floats
+    expected: Floats
+    residual: float
+    steps: int
+    log_likelihood: float
+    is_rigid: bool  # the degrees allow this one network alone
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.model.design @ self.multipliers, self.model.design @ self.levels)
+
+
+def fit_binary(network: Network, model: Model) -> BinaryFit:
+    design = model.design
+    observed = design.T @ network.state_degrees
+    first, node_class, sizes = classes_of(observed)
+    views = forced.RECIPROCAL_VIEWS if model.fixes_reciprocity else forced.DIRECTED_VIEWS
+    level = forced.levels_from_views(network.state_degrees[:, first], sizes, views)
+    problem = _Problem(design, observed[:, first], sizes, level)
+    point, steps, is_diverging = _minimise(problem)
+    if is_diverging and model.fixes_reciprocity and len(sizes) <= _KEPT_CLASSES:
+        problem = replace(problem, level=_remaining_levels(point, network, node_class))
+        point, more_steps, is_diverging = _minimise(problem)
+        steps += more_steps
+    if not point.residual < TOLERANCE:
+        raise FitError(f"{model.binary} did not converge (relative error {point.residual:.1e})")
+    if is_diverging and len(sizes) > _KEPT_CLASSES and network.weight is not None:
+        raise FitError(f"{model.binary} has forced links that cannot be made exact at this size; counts alone work")
+    multipliers, levels, expected = (
+        values[:, node_class] for values in (point.multipliers, problem.level[: len(observed)], point.expected)
+    )
+    is_rigid = bool(point.curvature.max(initial=0) < 1e-9)
+    return BinaryFit(model, multipliers, levels, observed, expected, point.residual, steps, -point.loss, is_rigid)
+
+
+def fit_bipartite(matrix: Bools) -> BinaryFit:
+    """BiCM is DBCM on links from the rows, which are the first nodes, to the columns."""
+    row, column = np.nonzero(matrix)
+    return fit_binary(Network(sum(matrix.shape), row, column + len(matrix)), DIRECTED)
+
+
+def bipartite_probabilities(terms: Terms, rows: int) -> Floats:
+    return link_probabilities(terms, (OUT,), np.arange(rows), np.arange(rows, terms.level.shape[1]))
+
+
+def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:
+    """For the distinct columns: one column of each, every column's class, and the sizes of the classes."""
+    order = np.lexsort(features)
+    ordered = features[:, order]
+    starts = np.ones(len(order), bool)
+    starts[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(0)
+    membership = np.empty(len(order), np.int64)
+    membership[order] = np.cumsum(starts) - 1
+    return order[starts], membership, np.bincount(membership).astype(float)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    design: Floats
+    degrees: Floats
+    sizes: Floats
+    level: Floats
+
+    @cached_property
+    def partners(self) -> Floats:
+        """How many nodes of class b a node of class a can link to."""
+        return self.sizes - np.eye(len(self.sizes))
+
+
+class _Point:
+    """The negative log-likelihood and its derivatives at given multipliers."""
+
+    def __init__(self, problem: _Problem, multipliers: Floats) -> None:
+        self.problem, self.multipliers = problem, multipliers
+        design, degrees, sizes = problem.design, problem.degrees, problem.sizes
+        self.terms = Terms(design @ multipliers, problem.level)
+        self._kept = list(blocks(self.terms, self.terms)) if len(sizes) <= _KEPT_CLASSES else None
+        sums = np.empty((10, len(sizes)))
+        for block in self.blocks():
+            _sum_moments(block.probability, block.log_partition, sizes, block.rows.start, sums)
+        self.expected = design.T @ sums[:3]
+        self.gradient = sizes * (self.expected - degrees)
+        self.loss = float(sizes @ (sums[9] / 2 - (multipliers * degrees).sum(0)))
+        self.residual = float((np.abs(self.expected - degrees) / np.maximum(degrees, 1)).max(initial=0))
+        covariance = sums[[[3, 6, 7], [6, 4, 8], [7, 8, 5]]]
+        self.curvature = np.einsum("sk,tk,sta->ka", design, design, covariance)
+        # Rounding leaves about this much curvature on a multiplier whose links are all forced.
+        self._floor = 1e-13 * sizes * (1 + degrees)
+
+    def blocks(self) -> Iterable[Block]:
+        return self._kept or blocks(self.terms, self.terms)
+
+    def direction(self) -> Floats:
+        """The Newton step. Multipliers whose links are all forced stay out of it."""
+        sizes, design = self.problem.sizes, self.problem.design
+        free = self.curvature * sizes > self._floor
+        step = np.zeros(free.shape)
+
+        def product(vector: Floats) -> Floats:
+            step[free] = vector
+            result = np.empty((3, len(sizes)))
+            for block in self.blocks():
+                _sum_responses(block.probability, sizes, block.rows.start, design @ step, result)
+            return np.asarray((sizes * (design.T @ result) + self._floor * step)[free])
+
+        def matrix() -> Floats:
+            probability = np.concatenate([block.probability for block in self.blocks()], axis=1)
+            hessian = _hessian(probability, sizes[:, None] * self.problem.partners, design, free)
+            return hessian + np.diag(self._floor[free])
+
+        unknowns = int(free.sum())
+        if unknowns:
+            iterations = 0 if unknowns < 150 else 40 + unknowns // 10
+            diagonal = (sizes * self.curvature)[free]
+            step[free] = newton_step(-self.gradient[free], lambda: diagonal, product, matrix, iterations)
+        return step
+
+
+def _minimise(problem: _Problem) -> tuple[_Point, int, bool]:
+    """Also says whether multipliers were still running off to infinity, the sign of a forced link not yet found."""
+    totals = np.maximum(problem.degrees @ problem.sizes, 1)[:, None]
+    point = _Point(problem, np.log(np.maximum(problem.degrees, 1) / np.sqrt(totals)))
+    steps, stride = 0, 0.0
+    while point.residual > _AIM and steps < _MOST_STEPS:
+        direction = point.direction()
+        better = _line_search(point, direction)
+        if better is None:
+            break
+        point, steps, stride = better, steps + 1, float(np.abs(direction).max())
+    return point, steps, stride > 0.1
+
+
+def _line_search(point: _Point, direction: Floats) -> _Point | None:
+    slope = float((point.gradient * direction).sum())
+    rounding = 1e-12 * (1 + abs(point.loss) + float(np.abs(point.multipliers * point.problem.degrees).sum()))
+    length = min(1, 10 / max(np.abs(direction).max(), 1))
+    for _ in range(30):
+        trial = _Point(point.problem, point.multipliers + length * direction)
+        change = trial.loss - point.loss
+        # Near the optimum the loss is flat to rounding, and only the residual can tell progress.
+        if change < min(1e-4 * length * slope, -rounding) or (change < rounding and trial.residual < point.residual):
+            return trial
+        length /= 2
+    return None
+
+
+def _hessian(probability: Floats, pairs: Floats, design: Floats, free: Bools) -> Floats:
+    """Dense, over the `free` multipliers. `pairs[a, b]` weighs each ordered pair of classes."""
+    own = np.vstack([np.zeros(design.shape[1]), design])  # what each state adds to each degree
+    count, classes = free.shape
+    hessian = np.empty((count, classes, count, classes))
+    flat = probability.reshape(4, -1)
+    mine, theirs = own.T @ flat, own[list(REVERSED)].T @ flat
+    diagonal = np.arange(classes)
+    for k in range(count):
+        across = (own[:, [k]] * own[list(REVERSED)]).T @ flat - mine[k] * theirs
+        within = (own[:, [k]] * own).T @ flat - mine[k] * mine
+        hessian[k] = (across.reshape(-1, classes, classes) * pairs).transpose(1, 0, 2)
+        hessian[k, diagonal, :, diagonal] += (within.reshape(-1, classes, classes) * pairs).sum(2).T
+    chosen = np.flatnonzero(free)
+    return np.asarray(hessian.reshape(free.size, free.size)[chosen][:, chosen])
+
+
+def _remaining_levels(point: _Point, network: Network, node_class: Ints) -> Floats:
+    """Settle, state by state, whether what the fit drove towards zero is really impossible."""
+    problem = point.problem
+    exists = problem.partners > 0
+    possible = (state_probabilities(*[Terms(np.zeros_like(problem.level), problem.level)] * 2)[0] > 0) & exists
+    likely = (state_probabilities(point.terms, point.terms)[0] > _LIKELY) & exists
+    state = np.where(network.mutual, MUTUAL, OUT)
+    ends = node_class[network.source], node_class[network.target]
+    linked = np.zeros(likely.shape)
+    np.add.at(linked, (state, *ends), 1)
+    linked[IN] = linked[OUT].T
+    linked[0] = problem.sizes[:, None] * problem.partners - linked.sum(0)
+    likely |= linked > 0  # an observed state is possible, however unlikely
+
+    even = likely / np.maximum(likely.sum(0), 1)
+    spread, directions = np.linalg.eigh(
+        _hessian(even, exists * 1.0, problem.design, np.ones(problem.level.shape, bool))
+    )
+    free_directions = directions[:, spread < 1e-9].reshape(3, len(problem.sizes), -1)
+    return forced.levels_from_program(problem.level, free_directions, likely, possible & ~likely)
+
+
+@summing_kernel
+def _sum_moments(probability: Floats, log_partition: Floats, sizes: Floats, first: int, sums: Floats) -> None:
+    """For each row's class: the means of its three degrees, their variances and covariances, and its log-partition."""
+    for row in range(probability.shape[1]):
+        outs = ins = mutuals = out_out = in_in = mutual_mutual = out_in = out_mutual = in_mutual = logs = 0.0
+        for b in range(len(sizes)):
+            partners = sizes[b] - (b == first + row)
+            out, into, mutual = probability[OUT, row, b], probability[IN, row, b], probability[MUTUAL, row, b]
+            outs += partners * out
+            ins += partners * into
+            mutuals += partners * mutual
+            out_out += partners * out * (1 - out)
+            in_in += partners * into * (1 - into)
+            mutual_mutual += partners * mutual * (1 - mutual)
+            out_in -= partners * out * into
+            out_mutual -= partners * out * mutual
+            in_mutual -= partners * into * mutual
+            logs += partners * log_partition[row, b]
+        totals = outs, ins, mutuals, out_out, in_in, mutual_mutual, out_in, out_mutual, in_mutual, logs
+        for index in range(10):
+            sums[index, first + row] = totals[index]
+
+
+@summing_kernel
+def _sum_responses(probability: Floats, sizes: Floats, first: int, change: Floats, result: Floats) -> None:
+    """How each row's three expected degrees respond to a small `change` of the terms."""
+    for row in range(probability.shape[1]):
+        a = first + row
+        outs = ins = mutuals = 0.0
+        for b in range(len(sizes)):
+            partners = sizes[b] - (b == a)
+            out, into, mutual = probability[OUT, row, b], probability[IN, row, b], probability[MUTUAL, row, b]
+            scores = change[0, a] + change[1, b], change[1, a] + change[0, b], change[2, a] + change[2, b]
+            mean = out * scores[0] + into * scores[1] + mutual * scores[2]
+            outs += partners * out * (scores[0] - mean)
+            ins += partners * into * (scores[1] - mean)
+            mutuals += partners * mutual * (scores[2] - mean)
+        result[0, a], result[1, a], result[2, a] = outs, ins, mutuals
