@@ -1,10 +1,38 @@
 """The synergy report's index.html."""
 
-from collections.abc import Mapping
-from typing import Any
+from triads_cli.report.page import render_page
+from triads_cli.report.synergy_figures import links_chart, signal_chart
+from triads_cli.report.synergy_study import SCAN, SynergyStudy
+from triads_cli.report.tables import Record, Row, Tables, matching
 
-import pyarrow as pa
+_LISTED = 100
+_LISTED_FROM_SCAN = 1000
 
 
-def render(tables: Mapping[str, pa.Table], record: Mapping[str, Any]) -> str:
-    return f"<!doctype html><title>Report</title><p>{len(tables)} tables, seed {record['settings']['seed']}."
+def render(tables: Tables, record: Record) -> str:
+    study = SynergyStudy(tables, record)
+    signal = [row | {"best": _best_triples(study, row)} for row in study.signal]
+    data = {
+        "signal": signal,
+        "links": {lag: study.best_links(lag, _LISTED) for lag in study.lags},
+        "cells": {lag: study.heat_map.cells(lag) for lag in study.lags},
+        "charts": {"signal": signal_chart(study, study.signal), "links": links_chart(study)},
+    }
+    regions = [_summary(signal, region, study.alpha) for region in study.regions]
+    return render_page("synergy", study, data, regions=regions, scan=SCAN, listed=_LISTED)
+
+
+def _best_triples(study: SynergyStudy, signal: Row) -> list[Row]:
+    most = _LISTED_FROM_SCAN if signal["region"] == SCAN else _LISTED
+    return study.best_triples(signal["region"], signal["lag"], most)
+
+
+def _summary(signal: list[Row], region: str, alpha: float) -> Row:
+    """A region at the lag of its highest phi, and the lags at which it clears chance.
+
+    As in the paper, that means by more than the spread over year pairs. One pair has no spread, so phi must also be
+    twice alpha. This is a reading aid: triples share links, so their number gives no standard error.
+    """
+    rows = matching(signal, region=region)
+    above = [row for row in rows if row["phi"] - (row["phi_std"] or 0) > alpha and row["phi"] >= 2 * alpha]
+    return max(above or rows, key=lambda row: row["phi"]) | {"lags": len(rows), "lags_above": len(above)}

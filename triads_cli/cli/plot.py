@@ -1,0 +1,47 @@
+"""`triads plot`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("out", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .pdf, .svg or .png.",
+)
+@click.option("--figure", metavar="NAME", help="One of the figures listed above.")
+@click.option("--layer", "layers", metavar="NAME", multiple=True, help="A code or a label; `shares` takes several.")
+@click.option("--statistic", metavar="NAME", help="count (default), flux or intensity.")
+@click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: both]")
+@click.option("--rule", metavar="NAME", help="verdict (default), or band for the published rule.")
+@click.option("--region", "regions", metavar="NAME", multiple=True, help="Synergy: a region; `signal` takes several.")
+@click.option("--lag", type=int, help="Synergy: the lag.  [default: the first]")
+@click.option("--top", type=click.IntRange(1, 100), help="Synergy: the rows of `triples`.  [default: 12]")
+@click.option("--title/--no-title", default=True, help="Leave the title out where the figure will have a caption.")
+def plot(out: Path, file: Path, figure: str | None, title: bool, **choice: Any) -> None:
+    """Draw one figure of a finished report, for print.
+
+    \b
+    Triads:
+      profile     a layer's z-scores, bands and verdicts (the default)
+      shares      each triad's share of a layer's count and flux
+      prevalence  in how many layers each triad is a motif or an anti-motif
+      deviations  how many triads deviate in a layer
+      patterns    the 13 triads
+    Synergies:
+      signal      the share of significant triples by lag (the default)
+      links       a heat map of the technology-product links
+      triples     a table of the best triples
+    """
+    from triads_cli.report.choice import Choice
+    from triads_cli.report.printing import write_figure
+
+    write_figure(out, file, figure, Choice(**choice), titled=title)
+    click.echo(file)

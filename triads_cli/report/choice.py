@@ -1,0 +1,60 @@
+"""What a user asks of `triads plot`, and how those words are matched with a report's contents."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from triads_cli.errors import InputError
+from triads_cli.report.theme import Spec
+from triads_cli.report.wording import listed
+
+_MOST_SUGGESTED = 5
+Value = TypeVar("Value")
+
+
+class Choice(NamedTuple):
+    layers: tuple[str, ...] = ()
+    statistic: str | None = None
+    model: str | None = None
+    rule: str | None = None
+    regions: tuple[str, ...] = ()
+    lag: int | None = None
+    top: int | None = None
+
+
+class Figure(NamedTuple):
+    """A chart with its data."""
+
+    spec: Spec
+    title: str
+    subtitle: str
+
+
+def one_of(option: str, given: Value | None, available: Sequence[Value]) -> Value:
+    """The given value, or the first available one when none is given."""
+    if given is None:
+        return available[0]
+    if given not in available:
+        raise InputError(f"This report has no {option} {given}. It has {listed(available)}.")
+    return given
+
+
+def find_layer(given: str, names: Mapping[str, str]) -> str:
+    """The code of the layer with this code, or else with this name in any case."""
+    if given in names:
+        return given
+    wanted = given.casefold()
+    for same in (lambda name: name == given, lambda name: name.casefold() == wanted):
+        if len(codes := [code for code, name in names.items() if same(name)]) == 1:
+            return codes[0]
+    known = {text.casefold(): text for text in [*names, *names.values()]}
+    near = [text for text in known if wanted in text] + difflib.get_close_matches(wanted, known)
+    if near:
+        raise InputError(f"There is no layer {given!r}. Did you mean {some([known[text] for text in near])}?")
+    raise InputError(f"There is no layer {given!r}. The layers are {some(list(names.values()))}.")
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few distinct names, quoted."""
+    quoted = [repr(name) for name in dict.fromkeys(names)]
+    return ", ".join(quoted[:_MOST_SUGGESTED] + ["..."] * (len(quoted) > _MOST_SUGGESTED))

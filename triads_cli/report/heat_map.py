@@ -1,0 +1,48 @@
+"""Up to a million links as a grid small enough to draw."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.arrays import Ints
+from triads_cli.report.tables import Columns, categories, shortened
+from triads_cli.runtime import columns
+
+_MOST_ROWS = 40
+_MOST_COLUMNS = 56
+
+
+class HeatMap:
+    """Technologies by products. Classifications number related activities alike, so neighbouring codes share a cell."""
+
+    def __init__(self, links: pa.Table, name: Callable[[str, str], str]) -> None:
+        self.lags = columns.values(links["lag"])
+        self._p = columns.values(links["p"])
+        self._rows, row_of = _blocks(links["technology"], _MOST_ROWS, partial(name, "technology"))
+        self._columns, column_of = _blocks(links["product"], _MOST_COLUMNS, partial(name, "product"))
+        self._cell_of = row_of * len(self._columns) + column_of
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._rows), len(self._columns)
+
+    def cells(self, lag: int) -> Columns:
+        """The least mean p in each cell."""
+        chosen = self.lags == lag
+        least = np.ones(len(self._rows) * len(self._columns))
+        np.fmin.at(least, self._cell_of[chosen], self._p[chosen].astype(float))
+        return {
+            "technology": [row for row in self._rows for _ in self._columns],
+            "product": self._columns * len(self._rows),
+            "p": shortened(least, digits=2),
+        }
+
+
+def _blocks(column: pa.ChunkedArray, most: int, name: Callable[[str], str]) -> tuple[list[str], Ints]:
+    """Names for equally long runs of the sorted codes, and the run that each row falls in."""
+    codes, code_of = categories(column)
+    length = -(-len(codes) // most)
+    runs = [codes[start : start + length] for start in range(0, len(codes), length)]
+    return [f"{run[0]} to {run[-1]}" if run[1:] else name(run[0]) for run in runs], code_of // length

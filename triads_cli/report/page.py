@@ -1,0 +1,60 @@
+"""One self-contained HTML file from a template, its data and the Vega libraries."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+import vl_convert
+from markupsafe import Markup
+
+from triads_cli.report import theme, wording
+from triads_cli.report.tables import Study
+from triads_cli.runtime.cache import cache_folder
+from triads_cli.runtime.store import replacing
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def render_page(name: str, study: Study, data: Mapping[str, Any], **context: Any) -> str:
+    """Fill assets/NAME.html with `context`; assets/NAME.js finds `data` as the constant `report`."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        amount=wording.amount, counted=wording.counted, listed=wording.listed, percent=wording.percent
+    )
+    return environment.get_template(f"{name}.html").render(
+        style=_asset("page.css"),
+        scripts=[Markup(_vega_bundle()), _asset("page.js") + _asset(f"{name}.js")],
+        data=_script_json({**data, "config": theme.CONFIG}),
+        settings=study.record["settings"],
+        versions=study.record["versions"],
+        inputs=[Path(file).name for file in study.record["inputs"]],
+        study=study,
+        theme=theme,
+        wording=wording,
+        **context,
+    )
+
+
+def _asset(name: str) -> Markup:
+    return Markup((_ASSETS / name).read_text(encoding="utf-8"))
+
+
+def _script_json(data: Mapping[str, Any]) -> Markup:
+    # With no `<` left, no name can close the script element that holds it.
+    return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
+
+
+def _vega_bundle() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script. Bundling takes a second, so the result is kept."""
+    kept = cache_folder() / f"vega-{vl_convert.__version__}.js"
+    with contextlib.suppress(OSError):
+        return kept.read_bytes().decode()
+    bundle = vl_convert.javascript_bundle()
+    with contextlib.suppress(OSError), replacing(kept) as partial:  # a full disk only costs the next run that second
+        partial.write_bytes(bundle.encode())
+    return bundle

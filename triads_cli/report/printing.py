@@ -1,0 +1,61 @@
+"""One figure of a finished report as a PDF, SVG or PNG file."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import vl_convert
+
+from triads_cli.errors import InputError
+from triads_cli.report import synergy_figures, theme, triad_figures
+from triads_cli.report.choice import Choice, Figure, one_of
+from triads_cli.report.synergy_study import SynergyStudy
+from triads_cli.report.triad_study import TriadStudy
+from triads_cli.report.wording import listed
+from triads_cli.runtime.results import read_report
+from triads_cli.runtime.store import replacing
+
+_FORMATS: dict[str, Callable[[str], bytes]] = {
+    ".pdf": vl_convert.svg_to_pdf,
+    ".svg": str.encode,
+    ".png": lambda svg: vl_convert.svg_to_png(svg, ppi=216),
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+AnyStudy = TypeVar("AnyStudy")
+
+
+def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, titled: bool = True) -> None:
+    convert = _FORMATS.get(file.suffix.lower())
+    if convert is None:
+        raise InputError(f"The ending of {file} names no format. The formats are {listed(_FORMATS)}.")
+    tables, record = read_report(out)
+    if record["analysis"] == "synergy":
+        figure = _chosen(synergy_figures.FIGURES, name, SynergyStudy(tables, record), choice)
+    else:
+        figure = _chosen(triad_figures.FIGURES, name, TriadStudy(tables, record), choice)
+    content = convert(_svg(figure, titled))
+    with replacing(file) as partial:
+        partial.write_bytes(content)
+
+
+def _chosen(
+    figures: Mapping[str, tuple[Callable[[AnyStudy, Choice], Figure], set[str]]],
+    name: str | None,
+    study: AnyStudy,
+    choice: Choice,
+) -> Figure:
+    name = one_of("figure", name, list(figures))
+    draw, options = figures[name]
+    for option, value in choice._asdict().items():
+        if value not in (None, ()) and option not in options:
+            raise InputError(
+                f"--{option.removesuffix('s')} does not apply to the figure {name}. See --figure in --help."
+            )
+    return draw(study, choice)
+
+
+def _svg(figure: Figure, titled: bool) -> str:
+    title: dict[str, Any] = {"text": figure.title, "subtitle": figure.subtitle, "fontSize": 16, "offset": 14}
+    spec = figure.spec | {"config": theme.CONFIG} | ({"title": title} if titled else {})
+    return _NOT_XML.sub("\ufffd", vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))

@@ -1,0 +1,51 @@
+"""The synergy figures for print: each picks its rows from the report and gives them to a chart."""
+
+from triads_cli.errors import InputError
+from triads_cli.report import synergy_charts
+from triads_cli.report.choice import Choice, Figure, one_of
+from triads_cli.report.synergy_study import SynergyStudy
+from triads_cli.report.tables import Row, rows_of
+from triads_cli.report.theme import Spec, with_rows
+from triads_cli.report.wording import REGIONS
+
+_TOP = 12
+_RANKING = "A mean p over the year pairs is a ranking, not a test."
+
+
+def signal(study: SynergyStudy, choice: Choice) -> Figure:
+    regions = [one_of("region", region, study.regions) for region in choice.regions] or study.regions
+    rows = [row for row in study.signal if row["region"] in regions]
+    subtitle = "Mean over the year pairs, with bars of one standard deviation."
+    return Figure(with_rows(signal_chart(study, rows), rows), "Synergy signal by lag", subtitle)
+
+
+def links(study: SynergyStudy, choice: Choice) -> Figure:
+    lag = one_of("lag", choice.lag, study.lags)
+    spec = with_rows(links_chart(study), rows_of(study.heat_map.cells(lag)))
+    return Figure(spec, f"Links from technologies to products, lag {lag}", f"Darker is stronger. {_RANKING}")
+
+
+def triples(study: SynergyStudy, choice: Choice) -> Figure:
+    if choice.regions[1:]:
+        raise InputError("The table of triples shows one region. Give --region once.")
+    region = one_of("region", choice.regions[0] if choice.regions else None, study.regions)
+    lag = one_of("lag", choice.lag, study.region_lags(region))
+    rows = study.best_triples(region, lag, choice.top or _TOP)
+    title = f"The best of {REGIONS.get(region, f'the triples in {region}')}, lag {lag}"
+    return Figure(with_rows(synergy_charts.triples(len(rows)), rows), title, _RANKING)
+
+
+def signal_chart(study: SynergyStudy, rows: list[Row]) -> Spec:
+    return synergy_charts.signal(study.alpha, len({row["lag"] for row in rows}))
+
+
+def links_chart(study: SynergyStudy) -> Spec:
+    return synergy_charts.links(study.heat_map.shape, study.record["settings"]["samples"])
+
+
+# Each figure with the fields of `Choice` that it reads; the first is the default.
+FIGURES = {
+    "signal": (signal, {"regions"}),
+    "links": (links, {"lag"}),
+    "triples": (triples, {"regions", "lag", "top"}),
+}

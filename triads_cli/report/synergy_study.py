@@ -1,0 +1,85 @@
+"""A synergy report's tables, cut down to what a reader can take in."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.arrays import Bools
+from triads_cli.report.heat_map import HeatMap
+from triads_cli.report.tables import Row, Study, categories, matching
+from triads_cli.report.wording import REGIONS
+from triads_cli.runtime import columns
+
+SCAN = "all"
+_KINDS = {"technology": "technology", "technology_a": "technology", "technology_b": "technology", "product": "product"}
+
+
+class SynergyStudy(Study):
+    @cached_property
+    def alpha(self) -> float:
+        return float(self.record["settings"]["alpha"])
+
+    @cached_property
+    def signal(self) -> list[Row]:
+        """Each region at each lag: the scan first, then the user's regions, then the random baseline."""
+        rows = self.rows("scan_signal") + sorted(self.rows("signal"), key=lambda row: row["region"] in REGIONS)
+        return [row | {"name": REGIONS.get(row["region"], row["region"])} for row in rows]
+
+    @cached_property
+    def regions(self) -> list[str]:
+        return list(dict.fromkeys(row["region"] for row in self.signal))
+
+    @cached_property
+    def lags(self) -> list[int]:
+        """Those with links. A scan may have another."""
+        return sorted({row["lag"] for row in self.rows("signal")})
+
+    def region_lags(self, region: str) -> list[int]:
+        return sorted(row["lag"] for row in matching(self.signal, region=region))
+
+    @cached_property
+    def heat_map(self) -> HeatMap:
+        return HeatMap(self.tables["links"], self.name)
+
+    def best_triples(self, region: str, lag: int, most: int) -> list[Row]:
+        if region == SCAN and "scan_top" in self.tables:
+            return self._named(self.tables["scan_top"].slice(0, most))
+        table = self.tables["lambda"]
+        regions, region_of = categories(table["region"])
+        in_region = np.array([name == region for name in regions], bool)[region_of]
+        return self._named(_least_p(table, in_region & (columns.values(table["lag"]) == lag), most))
+
+    def best_links(self, lag: int, most: int) -> list[Row]:
+        return self._named(_least_p(self.tables["links"], self.heat_map.lags == lag, most))
+
+    def name(self, kind: str, code: str) -> str:
+        """The code, followed by its label where it has one."""
+        label = self._labels.get((kind, code))
+        return f"{code}: {label}" if label and label != code else code
+
+    def _named(self, table: pa.Table) -> list[Row]:
+        return [
+            row
+            | {"rank": rank}
+            | {field: self.name(kind, row[field]) for field, kind in _KINDS.items() if field in row}
+            for rank, row in enumerate(table.to_pylist(), start=1)
+        ]
+
+    @cached_property
+    def _labels(self) -> dict[tuple[str, str], str]:
+        return {(row["kind"], row["code"]): row["label"] for row in self.rows("labels")}
+
+
+def _least_p(table: pa.Table, among: Bools, most: int) -> pa.Table:
+    """Ties keep the table's order."""
+    rows = np.flatnonzero(among)
+    if not len(rows):
+        return table.slice(0, 0)
+    table = table.slice(rows[0], rows[-1] + 1 - rows[0])  # one lag's rows lie together, and there may be millions
+    rows -= rows[0]
+    p = columns.values(table["p"])[rows]
+    if len(p) > most:
+        kept = ~(p > np.partition(p, most)[most])
+        rows, p = rows[kept], p[kept]
+    return table.take(columns.numbers(rows[np.argsort(p, kind="stable")[:most]]))

@@ -1,0 +1,39 @@
+"""A triad report's tables, with the choices that its page and its figures both make."""
+
+from functools import cached_property
+
+from triads_cli.report.tables import Row, Study
+from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names
+from triads_cli.triads.schemas import AGGREGATE
+
+
+class TriadStudy(Study):
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each layer's name by its code."""
+        return distinct_names({row["layer"]: row["label"] for row in self.rows("layers")})
+
+    @cached_property
+    def layers(self) -> list[Row]:
+        return [row | {"name": self.names[row["layer"]]} for row in self.rows("layers")]
+
+    @cached_property
+    def own_layers(self) -> list[Row]:
+        """The user's layers, without their sum."""
+        return [row for row in self.layers if row["layer"] != AGGREGATE]
+
+    @cached_property
+    def models(self) -> list[str]:
+        """From the loosest to the strictest."""
+        return [model for model in MODELS if model in self.record["settings"]["models"]]
+
+    @cached_property
+    def statistics(self) -> list[str]:
+        """Those measured, which for a file without weights are fewer than those asked for."""
+        measured = set(self.tables["motifs"]["statistic"].to_pylist()) or {"count"}
+        return [statistic for statistic in STATISTICS if statistic in measured]
+
+    @cached_property
+    def rules(self) -> list[str]:
+        """The columns of `motifs` that say what is a motif, the leading one first."""
+        return list(RULES) if self.record["settings"]["calibration"] else ["band"]

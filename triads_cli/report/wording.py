@@ -1,0 +1,37 @@
+"""What the pages and figures call things."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
+STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
+RULES = {"verdict": "Calibrated test", "band": "Published band"}
+REGIONS = {"random": "random triples", "all": "all triples"}
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """`1 layer`, `1,200 layers`."""
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    words = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def amount(number: float | None) -> str:
+    """Whole from 100 upwards, three significant digits below."""
+    if number is None:
+        return ""
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{amount(float(f'{100 * share:.2g}') if share < 0.1 else 100 * share)}%"
+
+
+def distinct_names(labels: Mapping[str, str]) -> dict[str, str]:
+    """Each code's label, with the code added where two codes share a label."""
+    uses = Counter(labels.values())
+    return {code: label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()}
