@@ -15,3 +15,7 @@ class InputError(TriadsError):
 
 class FitError(TriadsError):
     """A null model could not be fitted to one layer."""
+
+
+class LayersFailed(TriadsError):
+    """Some layers have no results. The others are finished."""

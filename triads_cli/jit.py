@@ -43,6 +43,7 @@ def summing_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small helper that only kernels call."""
-    decorate = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """Compile a small helper that only kernels call. It counts no references, so it cannot make or return an array."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    decorate = numba.njit(error_model="numpy", forceinline=True, _nrt=False, **wrappers)
     return cast(Function, decorate(function))

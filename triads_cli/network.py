@@ -26,10 +26,15 @@ class Batch(NamedTuple):
     def size(self) -> int:
         return len(self.offsets) // 2
 
-    def network(self, index: int) -> "Network":
-        links = slice(self.offsets[2 * index], self.offsets[2 * index + 2])
-        weight = self.weight[links].astype(float) if len(self.weight) else None
-        return Network(self.nodes, self.source[links], self.target[links], weight)
+    def single(self, index: int) -> "Batch":
+        """A copy of one of the networks."""
+        offsets = self.offsets[2 * index : 2 * index + 3]
+        links = slice(offsets[0], offsets[2])
+        return Batch(
+            self.nodes,
+            offsets - offsets[0],
+            *(values[links].copy() for values in (self.source, self.target, self.weight)),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ def counts_and_fluxes(batch: Batch) -> Floats:
 def _set(rows: Ints, degrees: Ints, stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> None:
     word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
     rows[node * stride + np.uint64((state - 1) * _WORDS) + word] |= np.uint64(1) << (other & np.uint64(63))
-    degrees[node * np.uint64(4) + np.uint64(state)] += 1
+    degrees[node * np.uint64(8) + np.uint64(4 + state)] += 1
 
 
 @inlined
@@ -45,8 +45,8 @@ def _thrice(lanes: Lanes) -> Lanes:
 @inlined
 def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
     """For the chunks at offsets i and j: eight partial counts for each of 3 x 3 states towards i and towards j."""
-    outs, ins, mutuals = load(rows, i, 8), load(rows, i + np.uint64(8), 8), load(rows, i + np.uint64(16), 8)
-    return shared_bits(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 24)))
+    outs, ins, mutuals = load(rows, i, 1), load(rows, i + np.uint64(8), 1), load(rows, i + np.uint64(16), 1)
+    return shared_bits(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 3)))
 
 
 @inlined
@@ -70,13 +70,14 @@ def _sort_into_triads(sums: Floats, state: int, result: Floats) -> None:
 @kernel
 def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floats, rows: Ints, result: Floats) -> None:
     stride = np.uint64(len(rows) // nodes)
-    degrees = np.empty(4 * nodes, np.int64)
+    # (0, 0, 0, 0, 1, out, in, mutual) for each node, so that two loads and a sum put two nodes in one vector.
+    degrees = np.empty(8 * nodes + 4, np.int64)
     sums = np.empty(80)
     is_weighted = len(weight) > 0
     for network in range(len(result)):
         rows[:] = 0
-        for index in range(4 * nodes):
-            degrees[index] = index % 4 == 0
+        for index in range(len(degrees)):
+            degrees[index] = index & 7 == 4
         start, middle, end = offsets[2 * network], offsets[2 * network + 1], offsets[2 * network + 2]
         for link in range(np.uint64(start), np.uint64(middle)):
             i, j = np.uint64(source[link]), np.uint64(target[link])
@@ -86,7 +87,7 @@ def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floa
             _set(rows, degrees, stride, np.uint64(source[link]), MUTUAL, np.uint64(target[link]))
 
         for is_mutual in range(2):
-            counts, fluxes = zeros(np.int64, 80), zeros(np.float64, 80)
+            counts, fluxes = zeros(np.int64, 10), zeros(np.float64, 10)
             first, last = (middle, end) if is_mutual else (start, middle)
             for position in range(first, last, 1 + is_mutual):
                 link = np.uint64(position)
@@ -96,13 +97,13 @@ def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floa
                 while chunk < stride:
                     common = add(common, _common_neighbours(rows, i * stride + chunk, j * stride + chunk))
                     chunk += np.uint64(_CHUNK)
-                third_nodes = join(common, join(load(degrees, 4 * i, 4), load(degrees, 4 * j, 4)))
+                third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
                 counts = add(counts, third_nodes)
                 if is_weighted:
                     money = np.float64(weight[link]) + is_mutual * np.float64(weight[link + np.uint64(is_mutual)])
                     fluxes = add_multiple(fluxes, third_nodes, money)
             state = MUTUAL if is_mutual else OUT
-            store(sums, 0, add_multiple(zeros(np.float64, 80), counts, 1.0))
+            store(sums, 0, add_multiple(zeros(np.float64, 10), counts, 1.0))
             _sort_into_triads(sums, state, result[network, 0])
             store(sums, 0, fluxes)
             _sort_into_triads(sums, state, result[network, 1])

@@ -22,50 +22,54 @@ from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 TOLERANCE = 1e-8
 _AIM = 1e-11
-_MOST_STEPS = 200
+MOST_STEPS = 200
 _KEPT_CLASSES = 2048  # up to here the pair probabilities are kept between passes: 170 MB
 _LIKELY = 1e-6  # far above what a converged fit leaves on an impossible state
 
 
-class BinaryFit(NamedTuple):
-    """Arrays have a row for each of the model's degrees and a column for each node. `multipliers` are log x."""
+class Multipliers(NamedTuple):
+    """A fitted model. Arrays have a row for each of the model's degrees and a column for each node."""
 
     model: Model
-    multipliers: Floats
+    log_x: Floats
     levels: Floats
-    observed: Floats
+    degrees: Floats
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.model.design @ self.log_x, self.model.design @ self.levels)
+
+
+class BinaryFit(NamedTuple):
+    multipliers: Multipliers
     expected: Floats
     residual: float
     steps: int
     log_likelihood: float
     is_rigid: bool  # the degrees allow this one network alone
 
-    @property
-    def terms(self) -> Terms:
-        return Terms(self.model.design @ self.multipliers, self.model.design @ self.levels)
 
-
-def fit_binary(network: Network, model: Model) -> BinaryFit:
+def fit_binary(network: Network, model: Model, most_steps: int = MOST_STEPS) -> BinaryFit:
     design = model.design
     observed = design.T @ network.state_degrees
     first, node_class, sizes = classes_of(observed)
     views = forced.RECIPROCAL_VIEWS if model.fixes_reciprocity else forced.DIRECTED_VIEWS
     level = forced.levels_from_views(network.state_degrees[:, first], sizes, views)
     problem = _Problem(design, observed[:, first], sizes, level)
-    point, steps, is_diverging = _minimise(problem)
+    point, steps, is_diverging = _minimise(problem, most_steps)
     if is_diverging and model.fixes_reciprocity and len(sizes) <= _KEPT_CLASSES:
         problem = replace(problem, level=_remaining_levels(point, network, node_class))
-        point, more_steps, is_diverging = _minimise(problem)
+        point, more_steps, is_diverging = _minimise(problem, most_steps)
         steps += more_steps
     if not point.residual < TOLERANCE:
         raise FitError(f"{model.binary} did not converge (relative error {point.residual:.1e})")
     if is_diverging and len(sizes) > _KEPT_CLASSES and network.weight is not None:
         raise FitError(f"{model.binary} has forced links that cannot be made exact at this size; counts alone work")
-    multipliers, levels, expected = (
-        values[:, node_class] for values in (point.multipliers, problem.level[: len(observed)], point.expected)
+    multipliers = Multipliers(
+        model, point.multipliers[:, node_class], problem.level[: len(observed), node_class], observed
     )
     is_rigid = bool(point.curvature.max(initial=0) < 1e-9)
-    return BinaryFit(model, multipliers, levels, observed, expected, point.residual, steps, -point.loss, is_rigid)
+    return BinaryFit(multipliers, point.expected[:, node_class], point.residual, steps, -point.loss, is_rigid)
 
 
 def fit_bipartite(matrix: Bools) -> BinaryFit:
@@ -151,12 +155,12 @@ class _Point:
         return step
 
 
-def _minimise(problem: _Problem) -> tuple[_Point, int, bool]:
+def _minimise(problem: _Problem, most_steps: int) -> tuple[_Point, int, bool]:
     """Also says whether multipliers were still running off to infinity, the sign of a forced link not yet found."""
     totals = np.maximum(problem.degrees @ problem.sizes, 1)[:, None]
     point = _Point(problem, np.log(np.maximum(problem.degrees, 1) / np.sqrt(totals)))
     steps, stride = 0, 0.0
-    while point.residual > _AIM and steps < _MOST_STEPS:
+    while point.residual > _AIM and steps < most_steps:
         direction = point.direction()
         better = _line_search(point, direction)
         if better is None:

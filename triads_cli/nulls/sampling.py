@@ -12,7 +12,7 @@ import numpy as np
 from triads_cli.arrays import Floats, Ints
 from triads_cli.jit import kernel
 from triads_cli.network import Batch
-from triads_cli.nulls.binary import BinaryFit, classes_of
+from triads_cli.nulls.binary import Multipliers, classes_of
 from triads_cli.nulls.pairs import Terms, state_probabilities
 from triads_cli.nulls.streams import Key, fill_exponential, fill_uniform, random_bits
 
@@ -65,9 +65,9 @@ def batch_size(links: float) -> int:
     return int(np.clip(_BATCH_LINKS // max(links, 1), 1, 4096))
 
 
-def ensemble(fit: BinaryFit, rates: Floats | None, key: Key) -> Ensemble:
+def ensemble(fit: Multipliers, rates: Floats | None, key: Key) -> Ensemble:
     terms = fit.terms
-    links = float(fit.observed[0].sum() + fit.observed[2:].sum())
+    links = float(fit.degrees[0].sum() + fit.degrees[2:].sum())
     group = _groups(fit, links)
     node = np.argsort(group, kind="stable")
     sizes = np.bincount(group)
@@ -79,11 +79,11 @@ def ensemble(fit: BinaryFit, rates: Floats | None, key: Key) -> Ensemble:
     return Ensemble(key, links, node.astype(np.uint32), np.ascontiguousarray(odds.T), blocks, rates)
 
 
-def _groups(fit: BinaryFit, links: float) -> Ints:
+def _groups(fit: Multipliers, links: float) -> Ints:
     """The finest grid over the multipliers whose blocks still hold several links each."""
-    first, node_class, _ = classes_of(fit.observed)
+    first, node_class, _ = classes_of(fit.degrees)
     for width in 0.125 * 1.5 ** np.arange(9):
-        _, group, sizes = classes_of(np.vstack([np.floor(fit.multipliers[:, first] / width), fit.levels[:, first]]))
+        _, group, sizes = classes_of(np.vstack([np.floor(fit.log_x[:, first] / width), fit.levels[:, first]]))
         if len(sizes) ** 2 <= links / 3:
             break
     return np.asarray(group[node_class])

@@ -5,6 +5,7 @@ Newton's method runs on m z = f with the margins of m fixed, keeping m as a vari
 Time and memory are O(suppliers x users).
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,13 @@ from triads_cli.arrays import Floats, Ints
 from triads_cli.errors import FitError
 from triads_cli.jit import summing_kernel
 from triads_cli.network import Network
-from triads_cli.nulls.binary import TOLERANCE, BinaryFit
+from triads_cli.nulls.binary import MOST_STEPS, TOLERANCE, Multipliers
 from triads_cli.nulls.elementary import log_of_positive
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import WeightPart
 from triads_cli.nulls.pairs import link_probabilities
 from triads_cli.patterns import MUTUAL, OUT
 
-_MOST_STEPS = 150
 _TO_BOUNDARY = 0.99
 
 
@@ -38,21 +38,26 @@ class WeightFit(NamedTuple):
     total_variance: float  # of a sampled network's weight on these links
 
 
-def fit_weights(network: Network, binary: BinaryFit, aim: float = 1e-10) -> tuple[WeightFit, ...]:
+def fit_weights(
+    network: Network, binary: Multipliers, most_steps: int = MOST_STEPS, aim: float = 1e-10
+) -> tuple[WeightFit, ...]:
     """A looser `aim`, the relative error at which to stop, also loosens what counts as converged."""
     if network.weight is None:
         return ()
-    return tuple(_fit_part(network, network.weight, binary, part, aim) for part in binary.model.weight_parts)
-
-
-def rates_by_state(fits: tuple[WeightFit, ...]) -> Floats | None:
-    """`rates[mutual, end, node]`, as the sampler takes them."""
-    return (
-        np.array([fit.rates for state in (OUT, MUTUAL) for fit in fits if state in fit.part.states]) if fits else None
+    return tuple(
+        _fit_part(network, network.weight, binary, part, most_steps, aim) for part in binary.model.weight_parts
     )
 
 
-def _fit_part(network: Network, weight: Floats, binary: BinaryFit, part: WeightPart, aim: float) -> WeightFit:
+def rates_by_state(rates: Mapping[WeightPart, Floats]) -> Floats | None:
+    """`result[is_mutual, end, node]`, as the sampler takes them."""
+    by_state = [rates[part] for state in (OUT, MUTUAL) for part in rates if state in part.states]
+    return np.array(by_state) if by_state else None
+
+
+def _fit_part(
+    network: Network, weight: Floats, binary: Multipliers, part: WeightPart, most_steps: int, aim: float
+) -> WeightFit:
     chosen = np.where(network.mutual, MUTUAL in part.states, OUT in part.states)
     observed = network.margins(chosen, weight)
     rates, expected = np.zeros((2, *observed.shape))
@@ -63,19 +68,19 @@ def _fit_part(network: Network, weight: Floats, binary: BinaryFit, part: WeightP
     sides = sorted((0, 1), key=lambda side: np.count_nonzero(observed[side]))
     nodes = [np.flatnonzero(observed[side]) for side in sides]
     terms = binary.terms if sides[0] == 0 else binary.terms.reversed()
-    unit = observed[0].sum() / chosen.sum()
+    unit = float(weight[chosen].mean())
     solver = _Solver(
         link_probabilities(terms, part.states, *nodes),
         *(observed[side, active] / unit for side, active in zip(sides, nodes, strict=True)),
     )
-    steps = solver.solve(aim)
+    steps = solver.solve(most_steps, aim)
     if not solver.residual < max(TOLERANCE, 100 * aim):
         raise FitError(f"{part.name} did not converge (relative error {solver.residual:.1e})")
     for side, active, rate, mean in zip(sides, nodes, solver.rates, solver.expected, strict=True):
         rates[side, active], expected[side, active] = rate / unit, mean * unit
     log_rates, variance = _summarise(solver.chance, *solver.rates)
     log_likelihood = log_rates - chosen.sum() * np.log(unit) - float((rates * observed).sum())  # Eq. 25
-    return WeightFit(part, rates, observed, expected, solver.residual, steps, log_likelihood, variance * unit**2)
+    return WeightFit(part, rates, observed, expected, solver.residual, steps, float(log_likelihood), variance * unit**2)
 
 
 class _Solver:
@@ -91,8 +96,8 @@ class _Solver:
         self.component = _row_components(chance)
         self._advance(np.zeros_like(row_strength), np.zeros_like(column_strength), 0.0, 1.0)
 
-    def solve(self, aim: float) -> int:
-        for step in range(_MOST_STEPS):
+    def solve(self, most_steps: int, aim: float) -> int:
+        for step in range(most_steps):
             before = self.residual
             if not before > aim:
                 return step
@@ -101,7 +106,7 @@ class _Solver:
             self._advance(*change, *(_TO_BOUNDARY / max(fall, _TO_BOUNDARY) for fall in (rate_fall, weight_fall)))
             if before / 2 < self.residual < TOLERANCE:  # rounding allows no better
                 return step + 1
-        return _MOST_STEPS
+        return most_steps
 
     def _advance(self, row_change: Floats, column_change: Floats, rate_step: float, weight_step: float) -> None:
         rates = self.rates[0] + rate_step * row_change, self.rates[1] + rate_step * column_change

@@ -1,7 +1,7 @@
 """The output folder: who may write to it, what it holds, and what no longer belongs in it."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -101,12 +101,17 @@ class Workspace:
                 lack = f"no whole, up-to-date {artifact.path.relative_to(self.root).as_posix()}"
                 raise self.too_early(stage, lack)
 
-    def sweep(self, folders: Iterable[str], wanted: Iterable[Artifact]) -> set[Path]:
+    def sweep(
+        self,
+        folders: Iterable[str],
+        wanted: Iterable[Artifact],
+        is_current: Callable[[Artifact], bool] = Artifact.is_current,
+    ) -> set[Path]:
         """Delete our own files in the stage `folders` unless wanted and current. Returns the paths that stay."""
         by_path = {artifact.path: artifact for artifact in wanted}
         kept = set()
         for path in [*self.root.iterdir(), *(path for name in folders for path in (self.root / name).rglob("*"))]:
-            if path in by_path and by_path[path].is_current():
+            if path in by_path and is_current(by_path[path]):
                 kept.add(path)
             elif UNFINISHED_FILE.fullmatch(path.name) or (path.parent != self.root and _is_stage_file(path, self.root)):
                 path.unlink()

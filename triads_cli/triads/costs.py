@@ -1,0 +1,27 @@
+"""Rough seconds and bytes for each kind of task. They order and place the work, and never change a result."""
+
+from triads_cli.triads.plan import Job
+
+
+def fitting(job: Job) -> tuple[float, float]:
+    pairs = job.layer.possible_links * job.is_weighted
+    class_pairs = job.layer.classes**2
+    return 0.002 + 1e-7 * (pairs + class_pairs), 28 * pairs + min(100 * class_pairs, 4e8) + 150 * job.layer.links
+
+
+def sampling(job: Job, part: int) -> tuple[float, float]:
+    return 0.002 + len(job.parts[part]) * _per_sample(job), 150 * job.layer.links
+
+
+def calibrating(job: Job) -> tuple[float, float]:
+    seconds, memory = fitting(job)
+    return 2 * (seconds + job.settings.samples * (_per_sample(job) + 5e-6)), memory + 100 * job.layer.links
+
+
+def scoring(job: Job) -> float:
+    return 0.001 + 2e-6 * job.settings.samples * len(job.statistics)
+
+
+def _per_sample(job: Job) -> float:
+    is_slow = job.layer.nodes > 2000 or "intensity" in job.statistics
+    return 1e-6 + job.layer.links * (1e-7 if is_slow else 2e-8)

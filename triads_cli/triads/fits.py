@@ -1,0 +1,82 @@
+"""Fits one layer under one model, and keeps the result in `fit/`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from triads_cli.arrays import Floats
+from triads_cli.errors import FitError
+from triads_cli.nulls.binary import Multipliers, fit_binary
+from triads_cli.nulls.models import Model
+from triads_cli.nulls.sampling import Ensemble, ensemble
+from triads_cli.nulls.weights import fit_weights, rates_by_state
+from triads_cli.runtime import columns
+from triads_cli.triads import layers
+from triads_cli.triads.plan import Job
+
+_DIAGNOSTICS = ("residual", "steps", "log_likelihood")
+
+
+class StoredFit(NamedTuple):
+    names: list[str]
+    multipliers: Multipliers
+    rates: Floats | None
+
+    def ensemble(self, job: Job) -> Ensemble:
+        return ensemble(self.multipliers, self.rates, job.key())
+
+
+def fit(job: Job) -> dict[str, Any]:
+    """Returns the file's notes. A fit that fails leaves a file without rows, whose notes give the reason."""
+    network, names = layers.read(job.links, job.is_weighted)
+    content: dict[str, Any] = {}
+    try:
+        binary = fit_binary(network, job.model, job.settings.max_steps)
+        weights = fit_weights(network, binary.multipliers, job.settings.max_steps)
+    except FitError as error:
+        notes: dict[str, Any] = {"failure": str(error)}
+        names = []
+    else:
+        arrays = binary.multipliers.log_x, binary.multipliers.levels, binary.multipliers.degrees, binary.expected
+        content |= zip(_degree_columns(job.model), np.concatenate(arrays), strict=True)
+        for weight in weights:
+            arrays_of_part = np.concatenate([weight.rates, weight.observed, weight.expected])
+            content |= zip(_strength_columns(weight.part.strengths), arrays_of_part, strict=True)
+        fitted = {job.model.binary: binary, **{weight.part.name: weight for weight in weights}}
+        parts = [
+            {"part": part, **{name: getattr(done, name) for name in _DIAGNOSTICS}} for part, done in fitted.items()
+        ]
+        for name, combined in zip(_DIAGNOSTICS, (max, sum, sum), strict=True):
+            content[name] = np.full(len(names), combined(part[name] for part in parts))
+        noise = sum(weight.total_variance for weight in weights) ** 0.5 / (job.layer.weight or 1)
+        notes = {"parts": parts, "is_rigid": binary.is_rigid, "weight_noise": noise}
+
+    strengths = [name for part in job.model.weight_parts for name in _strength_columns(part.strengths)]
+    numeric = [*_degree_columns(job.model), *strengths, *_DIAGNOSTICS]
+    table = {
+        "layer": columns.repeated(job.layer.name, len(names)),
+        "node": columns.texts(names),
+        **{name: content.get(name, np.full(len(names), 0 if name == "steps" else np.nan)) for name in numeric},
+    }
+    job.fit.write(columns.table(table), notes)
+    return notes
+
+
+def read(job: Job) -> StoredFit:
+    table = job.fit.read()
+
+    def stacked(names: list[str]) -> Floats:
+        return np.array([columns.values(table[name]) for name in names])
+
+    log_x, levels, degrees, _ = np.split(stacked(_degree_columns(job.model)), 4)
+    parts = job.model.weight_parts if job.is_weighted else ()
+    rates = rates_by_state({part: stacked(_strength_columns(part.strengths)[:2]) for part in parts})
+    return StoredFit(table["node"].to_pylist(), Multipliers(job.model, log_x, levels, degrees), rates)
+
+
+def _degree_columns(model: Model) -> list[str]:
+    return [f"{kind}_{name}" for kind in ("log_x", "level", "degree", "expected_degree") for name in model.degrees]
+
+
+def _strength_columns(strengths: tuple[str, str]) -> list[str]:
+    return [f"{kind}_{name}" for kind in ("beta", "strength", "expected_strength") for name in strengths]

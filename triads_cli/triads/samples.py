@@ -1,0 +1,61 @@
+"""Draws one part of an ensemble into `sample/`, and reads it back."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.network import Batch
+from triads_cli.runtime import columns
+from triads_cli.triads import fits
+from triads_cli.triads.plan import Job
+
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_OPTIONS = {
+    "compression": "none",  # random numbers do not compress
+    "column_encoding": {"sample": "DELTA_BINARY_PACKED"},
+    "dictionary_pagesize_limit": 1 << 30,
+}
+
+
+def disk_needed(job: Job, part: int) -> float:
+    links = job.layer.links * len(job.parts[part])
+    node_bytes = job.layer.nodes.bit_length() / 8
+    return links * (2 * node_bytes + 4 * job.is_weighted + 0.2) + 40 * job.layer.nodes * (1 + links / 500_000) + 4096
+
+
+def write(job: Job, part: int) -> None:
+    """A row group holds one batch. The notes say where its networks, and their mutual pairs, begin."""
+    fit = fits.read(job)
+    names = columns.texts(fit.names)
+    required = {"layer": _TEXT, "sample": pa.int32(), "source": _TEXT, "target": _TEXT}
+    fields = [pa.field(name, kind, nullable=False) for name, kind in required.items()]
+    schema = pa.schema([*fields, pa.field("weight", pa.float32(), nullable=not job.is_weighted)])
+    offsets: list[list[int]] = []
+    first = job.parts[part].start
+    with job.samples[part].writing(schema, {"offsets": offsets}, **_OPTIONS) as writer:
+        for batch in fit.ensemble(job).batches(job.parts[part]):
+            links = len(batch.source)
+            content = [
+                columns.repeated(job.layer.name, links),
+                columns.numbers(
+                    np.repeat(np.arange(first, first + batch.size, dtype=np.int32), np.diff(batch.offsets[::2]))
+                ),
+                columns.coded(batch.source.view(np.int32), names),
+                columns.coded(batch.target.view(np.int32), names),
+                columns.numbers(batch.weight) if job.is_weighted else pa.nulls(links, pa.float32()),
+            ]
+            writer.write_table(pa.Table.from_arrays(content, schema=schema), row_group_size=max(links, 1))
+            offsets.append(batch.offsets.tolist())
+            first += batch.size
+
+
+def read(job: Job, part: int) -> Iterator[Batch]:
+    artifact, names = job.samples[part], fits.read(job).names
+    position = {name: index for index, name in enumerate(names)}
+    ends = ["source", "target"]
+    groups = artifact.row_groups(ends + ["weight"] * job.is_weighted, coded=ends)
+    for table, offsets in zip(groups, (artifact.notes() or {})["offsets"], strict=True):
+        source, target = (columns.positions(table[end], position).view(np.uint32) for end in ends)
+        weight = columns.values(table["weight"]) if job.is_weighted else np.empty(0)
+        yield Batch(len(names), np.array(offsets), source, target, weight.astype(np.float32, copy=False))

@@ -1,0 +1,89 @@
+"""Turns one layer's measurements into its rows of the report."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from triads_cli.arrays import Array, Floats, Ints
+from triads_cli.measures import significance
+from triads_cli.measures.normality import shapiro_p
+from triads_cli.measures.significance import Test
+from triads_cli.triads import counts
+from triads_cli.triads.plan import Job
+
+_VERDICTS = np.array(["none", "motif", "anti-motif"], object)  # indexed by the side: 0, 1 or -1
+_NOISY_WEIGHT = 2.2  # sd of a sample's total weight, over its mean; one certain link with all the money gives 1
+NOISY = "The model puts much money on unlikely links, so the ensemble's means are noisy."
+_RIGID = "The degrees leave no freedom: no other network has them."
+_STUCK = "Every network found with these degrees has the same counts."
+_ABSENT = "No triad occurs, in the layer or in its samples."
+_UNREFITTED = "The null networks could not be refitted."
+
+
+class Scored(NamedTuple):
+    """For one layer, model and statistic: 13 rows of `motifs`, as columns, and one row of `findings`."""
+
+    motifs: dict[str, Array]
+    finding: dict[str, Any]
+
+
+def score(job: Job, fit_notes: dict[str, Any]) -> list[Scored]:
+    observed, ensemble = counts.read(job)
+    calibration = counts.read_calibration(job) if job.settings.calibration else None
+    rows = []
+    for index, statistic in enumerate(job.statistics):
+        motifs, finding = _published(observed[index], ensemble[:, index])
+        test, obstacle = None, ""
+        if statistic == "count" and fit_notes["is_rigid"]:
+            obstacle = _RIGID
+        elif not (observed[0].any() or ensemble[:, 0].any()):
+            obstacle = _ABSENT
+        if calibration and statistic == "count":
+            test = significance.chain_test(observed[0], calibration.chain, calibration.steps)
+            obstacle = obstacle or (_STUCK if (calibration.chain == observed[0]).all() else "")
+        elif calibration and len(calibration.gaps) > 1:
+            triads = np.vstack([observed[0], ensemble[:, 0]])
+            test = significance.recentred_test(
+                observed[index], ensemble[:, index], triads, calibration.gaps[:, index - 1]
+            )
+        elif calibration:
+            obstacle, test = _UNREFITTED, Test(*np.full((3, 13), np.nan), np.ones(13), np.zeros(13, int))
+
+        is_noisy = statistic != "count" and fit_notes["weight_noise"] > _NOISY_WEIGHT
+        finding |= {"layer": job.layer.name, "model": job.model_name, "statistic": statistic}
+        finding |= {"tested": not obstacle, "note": obstacle or (NOISY if is_noisy else "")}
+        more_motifs, more_finding = _calibrated(test, job)
+        rows.append(Scored(motifs | more_motifs, finding | more_finding))
+    return rows
+
+
+def _published(observed: Floats, ensemble: Floats) -> tuple[dict[str, Array], dict[str, Any]]:
+    scores = significance.scores(observed, ensemble)
+    motifs = {
+        **scores._asdict(),
+        "triad": np.arange(1, 14),
+        "observed": observed,
+        "share": observed / (observed.sum() or np.nan),
+        "band": _VERDICTS[scores.side],
+        "profile": scores.z / (np.sqrt(np.nansum(scores.z**2)) or 1),
+        "shapiro_p": shapiro_p(ensemble),
+    }
+    return motifs, {"band_fingerprint": _fingerprint(scores.side)}
+
+
+def _calibrated(test: Test | None, job: Job) -> tuple[dict[str, Array], dict[str, Any]]:
+    figures = ("calibrated_mean", "calibrated_std", "calibrated_z", "p_adjusted")
+    if test is None:
+        motifs = {**dict.fromkeys(figures, np.full(13, np.nan)), "verdict": np.full(13, None)}
+        return {**motifs, "borderline": np.zeros(13, bool)}, {"fingerprint": None, "p": np.nan}
+    side = np.where(test.p <= job.settings.alpha, test.side, 0)
+    motifs = {
+        **dict(zip(figures, test, strict=False)),
+        "verdict": _VERDICTS[side],
+        "borderline": significance.is_borderline(test.p, job.settings.alpha, job.settings.samples),
+    }
+    return motifs, {"fingerprint": _fingerprint(side), "p": test.p.min()}
+
+
+def _fingerprint(side: Ints) -> str:
+    return " ".join(f"{sign * triad:+d}" for triad, sign in enumerate(side.tolist(), 1) if sign)
