@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from triads_cli.errors import InputError
+from triads_cli.ingest.wording import listing, quoted
 from triads_cli.report.theme import Spec
 from triads_cli.report.wording import listed
 
@@ -44,17 +45,11 @@ def find_layer(given: str, names: Mapping[str, str]) -> str:
     if given in names:
         return given
     wanted = given.casefold()
-    for same in (lambda name: name == given, lambda name: name.casefold() == wanted):
-        if len(codes := [code for code, name in names.items() if same(name)]) == 1:
-            return codes[0]
+    exact = [code for code, name in names.items() if name == given]
+    if len(codes := exact or [code for code, name in names.items() if name.casefold() == wanted]) == 1:
+        return codes[0]
     known = {text.casefold(): text for text in [*names, *names.values()]}
     near = [text for text in known if wanted in text] + difflib.get_close_matches(wanted, known)
-    if near:
-        raise InputError(f"There is no layer {given!r}. Did you mean {some([known[text] for text in near])}?")
-    raise InputError(f"There is no layer {given!r}. The layers are {some(list(names.values()))}.")
-
-
-def some(names: Sequence[str]) -> str:
-    """The first few distinct names, quoted."""
-    quoted = [repr(name) for name in dict.fromkeys(names)]
-    return ", ".join(quoted[:_MOST_SUGGESTED] + ["..."] * (len(quoted) > _MOST_SUGGESTED))
+    similar = listing(dict.fromkeys(known[text] for text in near), _MOST_SUGGESTED)
+    remedy = f"Did you mean {similar}?" if near else f"The layers are {listing(names.values())}."
+    raise InputError(f"There is no layer {quoted(given)}. {remedy}")

@@ -19,7 +19,7 @@ class HeatMap:
 
     def __init__(self, links: pa.Table, name: Callable[[str, str], str]) -> None:
         self.lags = columns.values(links["lag"])
-        self._p = columns.values(links["p"])
+        self._significant_pairs = columns.values(links["significant_pairs"])
         self._rows, row_of = _blocks(links["technology"], _MOST_ROWS, partial(name, "technology"))
         self._columns, column_of = _blocks(links["product"], _MOST_COLUMNS, partial(name, "product"))
         self._cell_of = row_of * len(self._columns) + column_of
@@ -28,15 +28,15 @@ class HeatMap:
     def shape(self) -> tuple[int, int]:
         return len(self._rows), len(self._columns)
 
-    def cells(self, lag: int) -> Columns:
-        """The least mean p in each cell."""
+    def cells(self, lag: int, year_pairs: int) -> Columns:
+        """The share of each cell's tests that are significant. Unlike a least p, it does not drift with cell size."""
         chosen = self.lags == lag
-        least = np.ones(len(self._rows) * len(self._columns))
-        np.fmin.at(least, self._cell_of[chosen], self._p[chosen].astype(float))
+        cell_of = self._cell_of[chosen]
+        share = np.bincount(cell_of, self._significant_pairs[chosen]) / (np.bincount(cell_of) * year_pairs)
         return {
             "technology": [row for row in self._rows for _ in self._columns],
             "product": self._columns * len(self._rows),
-            "p": shortened(least, digits=2),
+            "share": shortened(share, digits=2),
         }
 
 

@@ -11,8 +11,9 @@ import vl_convert
 from markupsafe import Markup
 
 from triads_cli.report import theme, wording
-from triads_cli.report.tables import Study
+from triads_cli.report.tables import Study, matching
 from triads_cli.runtime.cache import cache_folder
+from triads_cli.runtime.console import counted
 from triads_cli.runtime.store import replacing
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -23,9 +24,8 @@ def render_page(name: str, study: Study, data: Mapping[str, Any], **context: Any
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(
-        amount=wording.amount, counted=wording.counted, listed=wording.listed, percent=wording.percent
-    )
+    filters = (matching, wording.amount, counted, wording.listed, wording.percent)
+    environment.filters.update({function.__name__: function for function in filters})
     return environment.get_template(f"{name}.html").render(
         style=_asset("page.css"),
         scripts=[Markup(_vega_bundle()), _asset("page.js") + _asset(f"{name}.js")],
@@ -51,10 +51,10 @@ def _script_json(data: Mapping[str, Any]) -> Markup:
 
 def _vega_bundle() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script. Bundling takes a second, so the result is kept."""
-    kept = cache_folder() / f"vega-{vl_convert.__version__}.js"
+    kept = cache_folder() / f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
     with contextlib.suppress(OSError):
         return kept.read_bytes().decode()
-    bundle = vl_convert.javascript_bundle()
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub wrongly demands a snippet
     with contextlib.suppress(OSError), replacing(kept) as partial:  # a full disk only costs the next run that second
         partial.write_bytes(bundle.encode())
     return bundle

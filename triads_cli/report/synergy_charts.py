@@ -1,28 +1,32 @@
 """The synergy paper's figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from triads_cli.report import theme
-from triads_cli.report.theme import Spec, category, mark, quantity, tooltip
+from triads_cli.report.tables import Row
+from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip
 
-_P_TICKS = [0.0001, 0.001, 0.01, 0.1, 1]
+_HEAT = ["#ffffff", "#e3f2ee", "#5fb0c8", "#2561a8", "#1b1150"]
+_LETTER_WIDTH = 7
 
 
-def signal(alpha: float, lags: int) -> Spec:
+def signal(alpha: float, names: Sequence[str], lags: int) -> Spec:
     """Figs. 1 to 3, from rows of `signal` that also carry the region's `name`."""
     step = min(240, 760 // lags)
-    legend = {"columns": 3, "labelLimit": 260}
+    legend = {"columns": 3, "labelLimit": 260, "symbolOpacity": 1}
     lag = {"field": "lag", "type": "ordinal", "title": "lag from technology to product (years)"}
     series = {
         "x": lag | {"axis": {"labelAngle": 0}, "scale": {"paddingInner": 0.6, "paddingOuter": 0.3}},
-        "xOffset": category("name", sort=None),
-        "color": category("name", sort=None, scale={"range": theme.SERIES}, legend=legend),
+        "xOffset": category("name", scale={"domain": names}),
+        "color": category("name", scale={"domain": names, "range": theme.SERIES}, legend=legend),
     }
     phi = quantity("phi", "share of triples that are significant (φ)", axis={"format": "~%", "tickCount": 6})
     points = {
-        "shape": category("name", sort=None, scale={"range": theme.SHAPES}, legend=legend),
+        "shape": category("name", scale={"domain": names, "range": theme.SHAPES}, legend=legend),
         "tooltip": [*tooltip(name="region", lag="lag", year_pairs="year pairs"), quantity("phi", "φ", format=".2%")],
     }
     level = {"y": {"datum": alpha, "type": "quantitative"}}
-    once = {"data": {"values": [{}]}}
     return {
         "transform": [
             {"calculate": "max(0, datum.phi - datum.phi_std)", "as": "low"},
@@ -31,8 +35,8 @@ def signal(alpha: float, lags: int) -> Spec:
         "width": max(420, step * lags),
         "height": 300,
         "layer": [
-            mark("rule", level, color=theme.INK, strokeDash=[3, 3]) | once,
-            mark("text", level, text=f"chance, α = {alpha:g}", x="width", dx=6, align="left") | once,  # noqa: RUF001
+            guide("rule", level, color=theme.INK, strokeDash=[3, 3]),
+            guide("text", level, text=f"chance, α = {alpha:g}", x="width", dx=6, align="left"),  # noqa: RUF001
             mark("rule", series | {"y": phi | {"field": "low"}, "y2": {"field": "high"}}, opacity=0.6, strokeWidth=1.5),
             mark("line", series | {"y": phi}, strokeWidth=1.5),
             mark("point", series | points | {"y": phi}, filled=True, size=70, opacity=1),
@@ -40,41 +44,50 @@ def signal(alpha: float, lags: int) -> Spec:
     }
 
 
-def links(shape: tuple[int, int], samples: int) -> Spec:
+def links(shape: tuple[int, int], alpha: float) -> Spec:
     """The heat map, from `HeatMap.cells`."""
     rows, columns = shape
-    least = 1 / (samples + 1)
     axis = {"labelLimit": 220, "labelFontSize": 10, "ticks": False, "domain": False, "labelPadding": 4}
-    colour = quantity(
-        "p",
-        "least mean p in the cell",
-        scale={"type": "log", "domain": [least, 1], "clamp": True, "range": ["#1b1150", "#2c7fb8", "#c7e9e0", "white"]},
-        legend={"values": [tick for tick in _P_TICKS if tick >= least], "format": "~g", "gradientLength": 260},
-    )
+    # The scale reaches well past chance even where the data do not, so that noise stays pale.
+    scale = {"domain": {"unionWith": [0, min(1, 10 * alpha)]}, "range": _HEAT, "interpolate": "rgb", "type": "sqrt"}
+    legend = {"format": "~%", "gradientLength": 320, "tickCount": 5, "titleLimit": 320}
+    colour = quantity("share", "share of link tests that are significant", scale=scale, legend=legend)
     cells = {
         "x": category("product", "products", sort=None, axis=axis | {"labelAngle": -55, "labelLimit": 170}),
         "y": category("technology", "technologies", sort=None, axis=axis),
         "color": colour,
-        "tooltip": tooltip(technology="technology", product="product", p="least mean p"),
+        "tooltip": [
+            *tooltip(technology="technology", product="product"),
+            quantity("share", "significant", format="~%"),
+        ],
     }
     size = {"width": min(26, 800 // columns) * columns, "height": min(22, 520 // rows) * rows}
     return mark("rect", cells, stroke=theme.GRID, strokeWidth=0.4) | size
 
 
-def triples(count: int) -> Spec:
+def triples(rows: list[Row]) -> Spec:
     """Table 1, from `SynergyStudy.best_triples`."""
     row = {"y": category("rank", axis=None)}
     row_height, upper, lower = 42, -8, 8
-    headings = {"Mean p": 0, "Product": 70, "Technologies": 370, "Link's own p": 740, "Countries": 825}
-    p, product, technology, link, countries = headings.values()
+    p, product = 0, 70
+    technology = product + _column_width(rows, "product", most=300)
+    link = technology + _column_width(rows, "technology_a", "technology_b", most=460)
+    countries = link + 90
+    headings = {
+        "Mean p": p,
+        "Product": product,
+        "Technologies": technology,
+        "Link's own p": link,
+        "Countries": countries,
+    }
 
-    def cell(text: Spec, x: int, **style: object) -> Spec:
+    def cell(text: Spec, x: int, **style: Any) -> Spec:
         return mark("text", row | {"text": text}, x=x, align="left", **style)
 
     heading = {"text": category("heading"), "x": quantity("x", scale=None)}
     return {
-        "width": 880,
-        "height": row_height * count,
+        "width": countries + 58,
+        "height": row_height * len(rows),
         "layer": [
             mark("text", heading, y=-12, align="left", fontWeight="bold")
             | {"data": {"values": [{"heading": text, "x": x} for text, x in headings.items()]}},
@@ -88,3 +101,8 @@ def triples(count: int) -> Spec:
             cell(quantity("countries", format=".1~f"), countries),
         ],
     }
+
+
+def _column_width(rows: list[Row], *fields: str, most: int) -> int:
+    longest = max((len(row[field]) for row in rows for field in fields), default=0)
+    return min(most, max(100, 20 + _LETTER_WIDTH * longest))

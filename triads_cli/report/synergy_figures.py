@@ -6,7 +6,7 @@ from triads_cli.report.choice import Choice, Figure, one_of
 from triads_cli.report.synergy_study import SynergyStudy
 from triads_cli.report.tables import Row, rows_of
 from triads_cli.report.theme import Spec, with_rows
-from triads_cli.report.wording import REGIONS
+from triads_cli.report.wording import REGIONS, percent
 
 _TOP = 12
 _RANKING = "A mean p over the year pairs is a ranking, not a test."
@@ -21,8 +21,9 @@ def signal(study: SynergyStudy, choice: Choice) -> Figure:
 
 def links(study: SynergyStudy, choice: Choice) -> Figure:
     lag = one_of("lag", choice.lag, study.lags)
-    spec = with_rows(links_chart(study), rows_of(study.heat_map.cells(lag)))
-    return Figure(spec, f"Links from technologies to products, lag {lag}", f"Darker is stronger. {_RANKING}")
+    spec = with_rows(synergy_charts.links(study.heat_map.shape, study.alpha), rows_of(study.link_cells(lag)))
+    subtitle = f"Each link is tested in each year pair. Chance alone makes up to {percent(study.alpha)} significant."
+    return Figure(spec, f"Links from technologies to products, lag {lag}", subtitle)
 
 
 def triples(study: SynergyStudy, choice: Choice) -> Figure:
@@ -32,15 +33,12 @@ def triples(study: SynergyStudy, choice: Choice) -> Figure:
     lag = one_of("lag", choice.lag, study.region_lags(region))
     rows = study.best_triples(region, lag, choice.top or _TOP)
     title = f"The best of {REGIONS.get(region, f'the triples in {region}')}, lag {lag}"
-    return Figure(with_rows(synergy_charts.triples(len(rows)), rows), title, _RANKING)
+    return Figure(with_rows(synergy_charts.triples(rows), rows), title, _RANKING)
 
 
 def signal_chart(study: SynergyStudy, rows: list[Row]) -> Spec:
-    return synergy_charts.signal(study.alpha, len({row["lag"] for row in rows}))
-
-
-def links_chart(study: SynergyStudy) -> Spec:
-    return synergy_charts.links(study.heat_map.shape, study.record["settings"]["samples"])
+    names = list(dict.fromkeys(row["name"] for row in rows))
+    return synergy_charts.signal(study.alpha, names, len({row["lag"] for row in rows}))
 
 
 # Each figure with the fields of `Choice` that it reads; the first is the default.

@@ -1,9 +1,11 @@
 """The synergy report's index.html."""
 
+from triads_cli.report import synergy_charts
 from triads_cli.report.page import render_page
-from triads_cli.report.synergy_figures import links_chart, signal_chart
-from triads_cli.report.synergy_study import SCAN, SynergyStudy
+from triads_cli.report.synergy_figures import signal_chart
+from triads_cli.report.synergy_study import SynergyStudy
 from triads_cli.report.tables import Record, Row, Tables, matching
+from triads_cli.synergy.schemas import ALL
 
 _LISTED = 100
 _LISTED_FROM_SCAN = 1000
@@ -15,15 +17,18 @@ def render(tables: Tables, record: Record) -> str:
     data = {
         "signal": signal,
         "links": {lag: study.best_links(lag, _LISTED) for lag in study.lags},
-        "cells": {lag: study.heat_map.cells(lag) for lag in study.lags},
-        "charts": {"signal": signal_chart(study, study.signal), "links": links_chart(study)},
+        "cells": {lag: study.link_cells(lag) for lag in study.lags},
+        "charts": {
+            "signal": signal_chart(study, study.signal),
+            "links": synergy_charts.links(study.heat_map.shape, study.alpha),
+        },
     }
     regions = [_summary(signal, region, study.alpha) for region in study.regions]
-    return render_page("synergy", study, data, regions=regions, scan=SCAN, listed=_LISTED)
+    return render_page("synergy", study, data, regions=regions, scan=ALL, listed=_LISTED)
 
 
 def _best_triples(study: SynergyStudy, signal: Row) -> list[Row]:
-    most = _LISTED_FROM_SCAN if signal["region"] == SCAN else _LISTED
+    most = _LISTED_FROM_SCAN if signal["region"] == ALL else _LISTED
     return study.best_triples(signal["region"], signal["lag"], most)
 
 

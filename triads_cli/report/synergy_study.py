@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from triads_cli.arrays import Bools
 from triads_cli.report.heat_map import HeatMap
-from triads_cli.report.tables import Row, Study, categories, matching
+from triads_cli.report.tables import Columns, Row, Study, categories, matching
 from triads_cli.report.wording import REGIONS
 from triads_cli.runtime import columns
+from triads_cli.synergy.schemas import ALL, RANDOM
 
-SCAN = "all"
+_FIGURES = {"p", "p_a", "p_b", "countries", "assist"}
 _KINDS = {"technology": "technology", "technology_a": "technology", "technology_b": "technology", "product": "product"}
 
 
@@ -42,8 +43,11 @@ class SynergyStudy(Study):
     def heat_map(self) -> HeatMap:
         return HeatMap(self.tables["links"], self.name)
 
+    def link_cells(self, lag: int) -> Columns:
+        return self.heat_map.cells(lag, matching(self.signal, region=RANDOM, lag=lag)[0]["year_pairs"])
+
     def best_triples(self, region: str, lag: int, most: int) -> list[Row]:
-        if region == SCAN and "scan_top" in self.tables:
+        if region == ALL and "scan_top" in self.tables:
             return self._named(self.tables["scan_top"].slice(0, most))
         table = self.tables["lambda"]
         regions, region_of = categories(table["region"])
@@ -59,11 +63,12 @@ class SynergyStudy(Study):
         return f"{code}: {label}" if label and label != code else code
 
     def _named(self, table: pa.Table) -> list[Row]:
+        """Ranked rows, with names for codes and without the columns that nothing shows."""
+        shown = table.select([name for name in table.column_names if name in _KINDS or name in _FIGURES])
         return [
-            row
+            {name: self.name(_KINDS[name], value) if name in _KINDS else value for name, value in row.items()}
             | {"rank": rank}
-            | {field: self.name(kind, row[field]) for field, kind in _KINDS.items() if field in row}
-            for rank, row in enumerate(table.to_pylist(), start=1)
+            for rank, row in enumerate(shown.to_pylist(), start=1)
         ]
 
     @cached_property

@@ -44,6 +44,11 @@ def mark(kind: str, encoding: Spec, *, where: str | None = None, **style: Any) -
     return spec | ({"transform": [{"filter": where}]} if where else {})
 
 
+def guide(kind: str, encoding: Spec, **style: Any) -> Spec:
+    """A layer that is drawn once, whatever the data."""
+    return with_rows(mark(kind, encoding, **style), [{}])
+
+
 def tooltip(**titles: str) -> list[Spec]:
     """Show these fields, under these titles, to a reader who points at a mark."""
     return [category(field, title) for field, title in titles.items()]

@@ -1,11 +1,12 @@
 """The triad paper's figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from triads_cli.patterns import TRIADS
 from triads_cli.report import theme
 from triads_cli.report.glyphs import glyph
-from triads_cli.report.theme import Spec, category, mark, panel_title, quantity, renamed, tooltip
+from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip
 from triads_cli.report.wording import MODELS, RULES, STATISTICS
 
 _ROW_HEIGHT = 33
@@ -14,8 +15,6 @@ _PANELS_WIDTH = 660
 _TRIAD_ROWS = category("triad", scale={"domain": [triad.number for triad in TRIADS]}, axis=None)
 _GLYPH = category("glyph", scale=None)
 _Z_TICKS = [sign * tick for tick in (2, 5, 20, 100, 1000, 10000) for sign in (-1, 1)]
-_OUTCOMES = {"motif": "motif", "anti-motif": "anti-motif", "none": "no finding"}
-_BAND, _PUBLISHED_Z = "published band", "published z"
 
 
 def catalogue() -> list[Spec]:
@@ -70,12 +69,12 @@ def shares(statistics: Sequence[str]) -> Spec:
 
 def prevalence(models: Sequence[str]) -> Spec:
     """Figs. 4b, c and 6b, c, from one statistic's and one rule's rows of `prevalence`."""
-    titles = {"c_h": "Layers where it is a motif", "c_l": "Layers where it is an anti-motif"}
-    scale, axis = {"domain": {"unionWith": [0, 1]}}, {"tickMinStep": 1, "tickCount": 5, "format": "d"}
+    titles = {"c_h": "Layers where it is a motif (c_h)", "c_l": "Layers where it is an anti-motif (c_l)"}
+    axis = {"tickMinStep": 1, "tickCount": 5, "format": "d"}
     panels = {
         title: _bars(
             {
-                "x": quantity(field, f"layers ({field})", scale=scale, axis=axis),
+                "x": quantity(field, "layers", axis=axis),
                 "yOffset": category("model"),
                 "color": _by_model(models, theme.SERIES),
                 "tooltip": tooltip(model="model", **{field: "layers"}),
@@ -83,6 +82,8 @@ def prevalence(models: Sequence[str]) -> Spec:
         )
         for field, title in titles.items()
     }
+    for panel in panels.values():
+        panel["layer"].append(_vertical(1, opacity=0))  # an axis even where nothing deviates
     return _beside_triads(panels, x="shared")
 
 
@@ -120,16 +121,18 @@ def _profile_layers(rule: str, width: int) -> list[Spec]:
         details += tooltip(calibrated_z="calibrated z", p_adjusted="adjusted p", verdict="verdict")
     row = {"y": _TRIAD_ROWS, "tooltip": details}
     outcome = row | {channel: category(rule) | options for channel, options in key.items()}
-    marker = {"filled": True, "size": 110, "opacity": 1, "stroke": "white", "strokeWidth": 0.7}
+    outcome["size"] = {"condition": {"test": f"datum.{rule} == 'none'", "value": 60}, "value": 210}
+    marker: Spec = {"filled": True, "opacity": 1, "stroke": "white", "strokeWidth": 0.7}
     layers = [
         mark("bar", row | {"x": _z_axis("z_low"), "x2": {"field": "z_high"}}, color=theme.PALE, height=17),
-        mark("rule", {"x": {"datum": 0, "type": "quantitative"}}, where="datum.triad == 1", color=theme.MUTED),
+        _vertical(0, color=theme.MUTED),
         mark("point", outcome | {"x": _z_axis(score)}, where=f"isValid(datum.{rule})", **marker),
         _beyond_the_scale(rule, score, "motif", "above every sample", x=width - 4, align="right", color=theme.ABOVE),
         _beyond_the_scale(rule, score, "anti-motif", "below every sample", x=4, align="left", color=theme.BELOW),
+        *(_vertical(z, opacity=0) for z in (-3, 3)),  # so that small z-scores look small
     ]
     if calibrated:
-        ring = {"size": 300, "color": theme.INK, "strokeWidth": 1, "strokeDash": [2, 2]}
+        ring: Spec = {"size": 440, "color": theme.INK, "strokeWidth": 1, "strokeDash": [2, 2]}
         layers.insert(2, mark("tick", row | {"x": _z_axis("z")}, color=theme.INK, size=21, thickness=2, opacity=1))
         layers.append(mark("point", row | {"x": _z_axis(score)}, where="datum.borderline", **ring))
     return layers
@@ -141,11 +144,11 @@ def _profile_key(calibrated: bool) -> dict[str, Spec]:
         ("motif", theme.ABOVE, "triangle-up"),
         ("anti-motif", theme.BELOW, "triangle-down"),
         ("none", theme.MUTED, "circle"),
-        (_BAND, theme.PALE, "M-1.3,-0.9H1.3V0.9H-1.3Z"),
-        *([(_PUBLISHED_Z, theme.INK, "M-0.25,-1.3H0.25V1.3H-0.25Z")] if calibrated else []),
+        ("published band", theme.PALE, "M-1.3,-0.9H1.3V0.9H-1.3Z"),
+        *([("published z", theme.INK, "M-0.25,-1.3H0.25V1.3H-0.25Z")] if calibrated else []),
     ]
     domain, colours, shapes = zip(*entries, strict=True)
-    legend = {"labelExpr": renamed({name: _OUTCOMES.get(name, name) for name in domain}), "symbolSize": 120}
+    legend = {"labelExpr": renamed({name: name for name in domain} | {"none": "no finding"}), "symbolSize": 120}
     return {
         "color": {"scale": {"domain": domain, "range": colours}, "legend": legend},
         "shape": {"scale": {"domain": domain, "range": shapes}, "legend": legend},
@@ -154,12 +157,16 @@ def _profile_key(calibrated: bool) -> dict[str, Spec]:
 
 def _z_axis(field: str) -> Spec:
     # Logarithmic beyond 2, or one z of 60 would shrink every band to a line.
-    scale = {"type": "symlog", "constant": 2, "domain": {"unionWith": [-3, 3]}, "padding": 14, "nice": False}
+    scale = {"type": "symlog", "constant": 2, "padding": 14, "nice": False}
     axis = {"values": sorted([0, *_Z_TICKS]), "format": ",d", "labelOverlap": False, "labelFlush": False}
     return quantity(field, "z-score (compressed scale)", scale=scale, axis=axis)
 
 
-def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: object) -> Spec:
+def _vertical(x: float, **style: Any) -> Spec:
+    return guide("rule", {"x": {"datum": x, "type": "quantitative"}}, **style)
+
+
+def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: Any) -> Spec:
     """A finding whose samples do not vary has a side, but no z."""
     where = f"!isValid(datum.{score}) && datum.{rule} == '{outcome}'"
     return mark("text", {"y": _TRIAD_ROWS}, where=where, text=text, fontSize=11, fontWeight="bold", **style)
@@ -185,8 +192,10 @@ def _beside_triads(panels: dict[str, Spec], **scales: str) -> Spec:
         panel | size | {"title": panel_title(title), "layer": [*panel["layer"], rules]}
         for title, panel in panels.items()
     ]
-    return {"hconcat": [_triad_column(), {"hconcat": drawn, "resolve": {"scale": scales}}], "spacing": 8} | {
-        "resolve": {"scale": {"shape": "independent", "color": "independent"}}
+    return {
+        "hconcat": [_triad_column(), {"hconcat": drawn, "resolve": {"scale": scales}}],
+        "spacing": 8,
+        "resolve": {"scale": {"shape": "independent", "color": "independent"}},
     }
 
 

@@ -1,12 +1,14 @@
 """The triad figures for print: each picks its rows from the report and gives them to a chart."""
 
 from triads_cli.errors import InputError
+from triads_cli.ingest.wording import listing, quoted
 from triads_cli.report import theme, triad_charts
-from triads_cli.report.choice import Choice, Figure, find_layer, one_of, some
+from triads_cli.report.choice import Choice, Figure, find_layer, one_of
 from triads_cli.report.tables import Row, matching
 from triads_cli.report.theme import with_rows
 from triads_cli.report.triad_study import TriadStudy
-from triads_cli.report.wording import RULES, STATISTICS, counted
+from triads_cli.report.wording import RULES, STATISTICS
+from triads_cli.runtime.console import counted
 
 
 def profile(study: TriadStudy, choice: Choice) -> Figure:
@@ -70,7 +72,7 @@ FIGURES = {
 
 def _layers(study: TriadStudy, choice: Choice) -> list[str]:
     if not choice.layers and len(study.names) > 1:
-        raise InputError(f"Name a layer with --layer, or another --figure. Layers: {some(list(study.names.values()))}")
+        raise InputError(f"Name a layer with --layer, or another --figure. Layers: {listing(study.names.values())}")
     return list(dict.fromkeys(find_layer(name, study.names) for name in choice.layers or study.names))
 
 
@@ -90,7 +92,9 @@ def _scores(study: TriadStudy, layer: str, choice: Choice) -> list[Row]:
     models, name = _models(study, choice), study.names[layer]
     rows = [row | {"name": name} for row in matching(study.rows("motifs"), layer=layer) if row["model"] in models]
     if not rows:
-        raise InputError(f"The layer {name!r} has nothing to draw: {matching(study.layers, layer=layer)[0]['status']}")
+        raise InputError(
+            f"The layer {quoted(name)} has nothing to draw: {matching(study.layers, layer=layer)[0]['status']}"
+        )
     return rows
 
 

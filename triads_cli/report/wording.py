@@ -3,15 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from triads_cli.synergy.schemas import ALL, RANDOM
+
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
 STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
 RULES = {"verdict": "Calibrated test", "band": "Published band"}
-REGIONS = {"random": "random triples", "all": "all triples"}
-
-
-def counted(number: float, noun: str, plural: str | None = None) -> str:
-    """`1 layer`, `1,200 layers`."""
-    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+REGIONS = {RANDOM: "random triples", ALL: "all triples"}
 
 
 def listed(items: Iterable[object]) -> str:

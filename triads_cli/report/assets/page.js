@@ -2,6 +2,8 @@
 
 const report = JSON.parse(document.getElementById("report").textContent);
 const ROWS_AT_ONCE = 100;
+// Level 1 is errors only: Vega would warn of every chart layer that has no rows.
+const EMBEDDING = { config: report.config, actions: false, renderer: "svg", logLevel: 1 };
 const collator = new Intl.Collator("en", { numeric: true });
 
 const byId = (id) => document.getElementById(id);
@@ -59,7 +61,7 @@ async function draw(name, spec, rows, options = {}) {
   // Drawn aside and swapped in, so that the page does not jump and the latest request wins.
   const chart = (figure.latest = element("div", { class: "chart" }));
   const data = { values: structuredClone(rows) };
-  const drawn = await vegaEmbed(chart, { ...spec, data }, { config: report.config, actions: false, renderer: "svg" });
+  const drawn = await vegaEmbed(chart, { ...spec, data }, EMBEDDING);
   if (figure.latest !== chart) return drawn.finalize();
   figure.drawn?.finalize();
   figure.drawn = drawn;
