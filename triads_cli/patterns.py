@@ -23,6 +23,10 @@ class Triad(NamedTuple):
         ]
         return frozenset([(i, j) for i, _, j in ends] + [(j, i) for i, sign, j in ends if sign == "="])
 
+    def states(self, i: int, j: int, k: int) -> tuple[int, ...]:
+        """Of the pairs (i, j), (i, k) and (j, k)."""
+        return tuple(OUT * ((a, b) in self.arcs) + IN * ((b, a) in self.arcs) for a, b in ((i, j), (i, k), (j, k)))
+
 
 TRIADS = (
     Triad(1, "021D", "a>b a>c", "one supplier, two users"),

@@ -9,6 +9,8 @@ import click
 
 from triads_cli import __version__
 from triads_cli.cli import triads
+from triads_cli.cli.compare import compare
+from triads_cli.cli.example import example
 from triads_cli.cli.plot import plot
 from triads_cli.errors import TriadsError
 
@@ -54,5 +56,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
 
 
-for command in (*triads.COMMANDS, plot):
+for command in (*triads.COMMANDS, plot, compare, example):
     main.add_command(command)

@@ -140,4 +140,43 @@ def report(out: Path, **chosen: Any) -> None:
     stages.report(out, options.given(**chosen), show=click.echo)
 
 
-COMMANDS = (run, fit, sample, count, report)
+_TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command(short_help="Who is behind a motif.")
+@options.existing_out
+@click.option("--layer", required=True, metavar="NAME", help="A layer's code or label.")
+@click.option("--triad", required=True, type=click.IntRange(1, 13), metavar="M", help="Its number, from 1 to 13.")
+@click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: reciprocal, if fitted]")
+@click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="Rows in each table.  [default: 10]")
+@click.option("-o", "--output", type=_TABLE_FILE, help="Write every node's row to this .csv or .parquet file.")
+@click.option("--heaviest", type=_TABLE_FILE, help="Write the heaviest triads to this .csv or .parquet file.")
+@options.labels
+@options.execution
+def explain(
+    out: Path,
+    layer: str,
+    triad: int,
+    model: str | None,
+    top: int,
+    output: Path | None,
+    heaviest: Path | None,
+    **chosen: Any,
+) -> None:
+    """Rank the nodes in each position of a triad by observed against expected participation, and name the heaviest triads.
+
+    The output names nodes and gives their flows: it is as confidential as the input.
+    """
+    from triads_cli.triads import explain
+
+    files = {"nodes": output, "heaviest": heaviest}
+    explain.check_destinations(out, [file for file in files.values() if file])
+    explanation = explain.explain(out, layer, triad, model, top, options.given(None, **chosen))
+    for table, file in files.items():
+        if file:
+            explain.write_table(getattr(explanation, table), file)
+    if not chosen["quiet"]:
+        click.echo(explain.describe(explanation, top))
+
+
+COMMANDS = (run, fit, sample, count, report, explain)

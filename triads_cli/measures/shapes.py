@@ -5,23 +5,14 @@ from itertools import permutations
 import numpy as np
 
 from triads_cli.arrays import Ints
-from triads_cli.patterns import TRIADS, Triad
-
-
-def _placements(triad: Triad) -> dict[tuple[int, ...], int]:
-    """The states for each way to seat i, j and k in the triad, with the first seat that i can then have."""
-    seats: dict[tuple[int, ...], int] = {}
-    for i, j, k in permutations(range(3)):
-        pairs = (i, j), (i, k), (j, k)
-        seats.setdefault(tuple(((a, b) in triad.arcs) + 2 * ((b, a) in triad.arcs) for a, b in pairs), i)
-    return seats
+from triads_cli.patterns import TRIADS
 
 
 def _tables() -> tuple[Ints, Ints]:
     number, position = np.zeros((2, 4, 4, 4), np.int64)
     for triad in TRIADS:
-        for states, seat in _placements(triad).items():
-            number[states], position[states] = triad.number, seat
+        for seats in sorted(permutations(range(3)), reverse=True):
+            number[triad.states(*seats)], position[triad.states(*seats)] = triad.number, seats[0]
     return number, position
 
 

@@ -11,7 +11,6 @@ import msgspec
 
 from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.labels import Labels, read_labels
-from triads_cli.runtime.console import counted
 from triads_cli.runtime.provenance import fingerprint, input_fingerprint
 from triads_cli.runtime.runner import Runner
 from triads_cli.runtime.settings import checked, merged
@@ -108,7 +107,7 @@ def begun(sources: Sources, out: Path, given: Mapping[str, Any]) -> Iterator[Stu
                 contents=msgspec.json.decode(msgspec.json.encode(contents)),
             )
             study = Study(workspace, manifest, settings)
-            log.info("read: %s", ", ".join(f"{counted(entry.rows, 'row')} {entry.item}" for entry in flows.ledger))
+            log.info("rows: %s", ", ".join(f"{entry.rows:,} {entry.item}" for entry in flows.ledger))
         layers.refuse_oversized(study.layers, any(job.is_weighted for job in study.jobs))
         study.labels  # noqa: B018 (a bad table of labels is bad input too)
         study.commit()

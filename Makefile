@@ -1,0 +1,87 @@
+# make demo       set up, then run both analyses on the synthetic sample
+# make test       set up, then run the tests
+# make all INPUT=flows.csv OUT=out/mine [CONFIG=my.toml] [JOBS=4]
+#                 fit, sample, count and report on your own file
+# make paper      the same at the paper's size and settings, on a generated economy
+# make bench [INPUT=flows.parquet], make calibration, make lint
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+OUT ?= out/results
+
+# A name stays one word of plain text in the shell, whatever it holds.
+quoted = '$(subst ','\'',$(value $(1)))'
+option = $(if $(value $(2)),$(1) $(call quoted,$(2)))
+TRIADS := $(BIN)/triads
+COMMON = $(call option,--jobs,JOBS) $(if $(QUIET),--quiet)
+
+fit = $(TRIADS) fit $(call quoted,INPUT) -o $(call quoted,OUT) $(call option,--config,CONFIG) $(COMMON)
+later = $(TRIADS) $(1) $(call quoted,OUT) $(COMMON)
+need_input = $(if $(value INPUT),,$(error Name the flows: make $@ INPUT=flows.csv OUT=out/mine))
+
+.PHONY: demo all fit sample count report paper test lint bench calibration
+
+demo: $(VENV)/.installed
+	$(MAKE) --no-print-directory all INPUT=data_samples/flows.csv OUT=out/demo CONFIG=configs/demo.toml
+	$(TRIADS) synergy run --technologies data_samples/technologies.csv --products data_samples/products.csv \
+		--config data_samples/synergy.toml -o out/demo-synergy $(COMMON)
+	$(TRIADS) synergy scan out/demo-synergy --top 100 $(COMMON)
+
+# Each stage compares fingerprints and touches nothing that is up to date, which file dates could not promise.
+# Status 1 can mean one failed layer, so the chain goes on for the others and fails at its end.
+all: $(VENV)/.installed
+	$(need_input)
+	@worst=0; stage() { "$$@" || { worst=$$?; [ $$worst = 1 ] || exit $$worst; }; }; \
+	stage $(fit); stage $(call later,sample); stage $(call later,count); stage $(call later,report); exit $$worst
+
+fit: $(VENV)/.installed
+	$(need_input)
+	$(fit)
+
+sample: fit
+count: sample
+report: count
+sample count report:
+	$(call later,$@)
+
+out/paper-data/flows.csv: | $(VENV)/.installed
+	$(TRIADS) example out/paper-data --industries 862 --layers 187
+
+paper: out/paper-data/flows.csv
+	$(MAKE) --no-print-directory all INPUT=$< OUT=out/paper CONFIG=configs/paper.toml
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+calibration: $(VENV)/.installed
+	$(BIN)/python -m tests.benchmarks.calibration
+
+# The peers get an environment of their own: they are run to compare, and are no dependency.
+bench: $(VENV)/.installed $(VENV)-peers/.installed
+	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) --peers $(VENV)-peers/bin/python
+	$(BIN)/python -m tests.benchmarks.bench_ingest
+	$(BIN)/python -m tests.benchmarks.bench_synergy $(call option,--technologies,TECHNOLOGIES) $(call option,--products,PRODUCTS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-test: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	@touch $@
+
+$(VENV)/.installed-lint: $(VENV)/.installed-test
+	$(BIN)/python -m pip install --quiet --editable '.[lint]'
+	@touch $@
+
+$(VENV)-peers/.installed:
+	$(PYTHON) -m venv $(VENV)-peers
+	$(VENV)-peers/bin/python -m pip install --quiet NuMeTriS igraph
+	@touch $@

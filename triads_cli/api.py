@@ -1,0 +1,74 @@
+"""The Python interface, for notebooks: DataFrames in, the report's tables out.
+
+Keyword arguments are the settings of a config file, such as `samples=1000` or `flows={"duplicates": "sum"}`.
+With `out`, the usual folder is written and reused. Without it, a temporary one is used and deleted.
+"""
+
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from triads_cli.errors import LayersFailed
+from triads_cli.runtime.results import read_report
+from triads_cli.runtime.settings import gather
+from triads_cli.synergy import stages as synergy_stages
+from triads_cli.triads import stages as triad_stages
+
+File = str | os.PathLike[str]
+Tables = dict[str, pd.DataFrame]
+
+
+def find_motifs(
+    data: pd.DataFrame | File, /, *, out: File | None = None, config: File | None = None, **settings: Any
+) -> Tables:
+    """`triads run` on flows with the columns layer, source, target and weight.
+
+    Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
+    """
+    given = gather(Path(config) if config else None, settings)
+    return _tables(out, lambda folder: triad_stages.run(_source(data), folder, given))
+
+
+def find_synergies(
+    technologies: pd.DataFrame | File,
+    products: pd.DataFrame | File,
+    /,
+    *,
+    scan_lag: int | None = None,
+    top: int = 1000,
+    out: File | None = None,
+    config: File | None = None,
+    **settings: Any,
+) -> Tables:
+    """`triads synergy run` on two panels with the columns year, country, activity and value.
+
+    With `scan_lag` it also scans every triple at that lag, which adds the tables `scan_top` and `scan_signal`.
+    """
+    given = gather(Path(config) if config else None, settings)
+
+    def analyse(folder: Path) -> None:
+        synergy_stages.run(_source(technologies), _source(products), folder, given)
+        if scan_lag is not None:
+            synergy_stages.scan(folder, given, lag=scan_lag, top=top)
+
+    return _tables(out, analyse)
+
+
+def _source(data: pd.DataFrame | File) -> pd.DataFrame | list[Path]:
+    return data if isinstance(data, pd.DataFrame) else [Path(data)]
+
+
+def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:
+    with ExitStack() as stack:
+        folder = Path(out or stack.enter_context(TemporaryDirectory(prefix="triads-")))
+        try:
+            analyse(folder)
+        except LayersFailed as failure:
+            warnings.warn(str(failure), stacklevel=3)
+        return {name: table.to_pandas() for name, table in read_report(folder)[0].items()}

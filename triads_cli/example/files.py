@@ -1,0 +1,49 @@
+"""Writes the example folder."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from triads_cli.errors import InputError
+from triads_cli.example.economy import economy
+from triads_cli.synergy.example import write_example
+
+_README = """\
+# Synthetic example data
+
+Everything here is synthetic. The names are invented, and no figure describes a real economy.
+It was written by `triads example DIR --industries {industries} --layers {layers} --seed {seed}`.
+
+| File | Content |
+| --- | --- |
+| `flows.csv` | Sales from a supplier (`source`) to a user (`target`), with one `layer` for each commodity |
+| `planted.csv` | The layers with a planted motif. The others are draws from the null models |
+| `technologies.csv`, `products.csv` | Patents and exports by country and year |
+| `synergy.toml` | Settings for those two |
+| `planted_synergy.csv` | The pair of technologies that goes with a product |
+
+Planting one triad also shifts the counts of its neighbours, so a planted layer may show several findings.
+Below about 100 industries, a planted motif may be too weak to find.
+"""
+
+
+def write_examples(folder: Path, industries: int, layers: int, seed: int) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        draft = Path(name)
+        flows, planted = economy(industries, layers, seed)
+        flows.to_csv(draft / "flows.csv", index=False)
+        planted.to_csv(draft / "planted.csv", index=False)
+        write_example(draft, seed)
+        (draft / "README.md").write_text(_README.format(industries=industries, layers=layers, seed=seed))
+
+        files = sorted(draft.iterdir())
+        changed = [file for file in files if not _is_same(file, folder / file.name)]
+        if taken := [file.name for file in changed if (folder / file.name).exists()]:
+            raise InputError(f"{folder} already has other {', '.join(taken)}. Choose another folder, or delete them.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in changed:
+            shutil.move(file, folder / file.name)
+
+
+def _is_same(new: Path, old: Path) -> bool:
+    return old.is_file() and old.read_bytes() == new.read_bytes()

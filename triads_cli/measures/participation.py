@@ -1,0 +1,150 @@
+"""Who takes part in the triads of one type, and which of those triads are heaviest."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from triads_cli.arrays import Floats, Ints
+from triads_cli.jit import inlined, kernel
+from triads_cli.measures.shapes import LINKED_PAIRS, POSITION, TRIAD
+from triads_cli.measures.triangles import Pairs, pairs_of, triangles_at, workspace
+from triads_cli.network import Batch
+from triads_cli.patterns import NONE, REVERSED, TRIADS
+
+
+def participation(batch: Batch, network: int, triad: int) -> Floats:
+    """`result[node, position]` is the number of these triads with the node in that position, and their flux."""
+    pairs = pairs_of(batch, network)
+    result = np.zeros((batch.nodes, 3, 2))
+    closed = np.zeros((len(pairs.state), 2, 4, 2) if LINKED_PAIRS[triad - 1] == 2 else (0, 2, 4, 2))
+    money = pairs.money if len(pairs.money) else np.zeros(len(pairs.state))
+    _participation(*pairs[:3], money, triad, workspace(pairs), closed, result)
+    return result
+
+
+def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int, int]]:
+    """The flux and the nodes a, b and c of the heaviest triads in the first network."""
+    pairs = pairs_of(batch, 0)
+    later = np.repeat(np.arange(batch.nodes), np.diff(pairs.starts))
+    state_of = dict(zip(zip(later.tolist(), pairs.earlier.tolist(), strict=True), pairs.state.tolist(), strict=True))
+
+    def state(i: int, j: int) -> int:
+        return int(state_of.get((i, j), NONE) if i > j else REVERSED[state_of.get((j, i), NONE)])
+
+    if LINKED_PAIRS[triad - 1] == 3:
+        found = heapq.nlargest(count, _heavy_triangles(pairs, triad, count))
+    else:
+        found = []
+        for flux, i, j, k in _wedges_by_weight(pairs, later, triad):
+            if len(found) == count:
+                break
+            if state(j, k) == NONE:
+                found.append((flux, i, j, k))
+
+    def seated(*nodes: int) -> tuple[int, int, int]:
+        wanted = TRIADS[triad - 1].states(0, 1, 2)
+        return next(
+            (a, b, c) for a, b, c in permutations(sorted(nodes)) if (state(a, b), state(a, c), state(b, c)) == wanted
+        )
+
+    return [(flux, *seated(*nodes)) for flux, *nodes in found]
+
+
+def _heavy_triangles(pairs: Pairs, triad: int, count: int) -> Iterator[tuple[float, int, int, int]]:
+    """The `count` heaviest at each node."""
+    marks, found = workspace(pairs)
+    for u in range(len(pairs.starts) - 1):
+        sides = found[: _triangles_at(u, pairs.starts, pairs.earlier, marks, found)]
+        sides = sides[TRIAD[tuple(pairs.state[sides].T)] == triad]
+        flux = pairs.money[sides].sum(1)
+        for index in np.argsort(-flux, kind="stable")[:count]:
+            yield float(flux[index]), u, int(pairs.earlier[sides[index, 0]]), int(pairs.earlier[sides[index, 1]])
+
+
+def _wedges_by_weight(pairs: Pairs, later: Ints, triad: int) -> Iterator[tuple[float, int, int, int]]:
+    """Two pairs at one centre in the triad's states, heaviest first, whether or not a third pair closes them."""
+    centre, leaf = np.concatenate([later, pairs.earlier]), np.concatenate([pairs.earlier, later])
+    state, money = np.concatenate([pairs.state, np.array(REVERSED)[pairs.state]]), np.tile(pairs.money, 2)
+    order = np.lexsort((-money, state, centre))
+    starts = np.searchsorted((4 * centre + state)[order], np.arange(4 * len(pairs.starts))).tolist()
+    leaves, amounts = leaf[order].tolist(), money[order].tolist()
+    first, second = np.argwhere(TRIAD[:, :, NONE] == triad)[0].tolist()
+    queue: list[tuple[float, int, int, int]] = []
+
+    def offer(node: int, i: int, j: int) -> None:
+        if i < starts[4 * node + first + 1] and j < starts[4 * node + second + 1]:
+            heapq.heappush(queue, (-amounts[i] - amounts[j], node, i, j))
+
+    def first_partner(node: int, i: int) -> int:
+        return int(i + 1 if first == second else starts[4 * node + second])
+
+    for node in range(len(pairs.starts) - 1):
+        offer(node, starts[4 * node + first], first_partner(node, starts[4 * node + first]))
+    while queue:
+        flux, node, i, j = heapq.heappop(queue)
+        yield -flux, node, leaves[i], leaves[j]
+        offer(node, i, j + 1)
+        if j == first_partner(node, i):
+            offer(node, i + 1, first_partner(node, i + 1))
+
+
+@kernel
+def _triangles_at(u: int, starts: Ints, earlier: Ints, marks: Ints, found: Ints) -> int:
+    return triangles_at(u, starts, earlier, marks, found)
+
+
+@inlined
+def _add(totals: Floats, first: int, second: int, count: float, flux: float) -> None:
+    totals[first, second, 0] += count
+    totals[first, second, 1] += flux
+
+
+@kernel
+def _participation(
+    starts: Ints,
+    earlier: Ints,
+    state: Ints,
+    money: Floats,
+    triad: int,
+    work: tuple[Ints, Ints],
+    closed: Floats,
+    result: Floats,
+) -> None:
+    """For an open triad, `closed[pair, end, s]` has the number and money of the end's s-pairs that close a triangle."""
+    marks, found = work
+    arms = np.zeros((len(starts), 4, 2))
+    by_end = closed.reshape(-1, 4, 2)
+    for u in range(len(starts) - 1):
+        for uv in range(starts[u], starts[u + 1]):
+            _add(arms, u, state[uv], 1, money[uv])
+            _add(arms, earlier[uv], REVERSED[state[uv]], 1, money[uv])
+        for index in range(triangles_at(u, starts, earlier, marks, found)):
+            uv, uw, vw = found[index, 0], found[index, 1], found[index, 2]
+            a, b, c = state[uv], state[uw], state[vw]
+            if len(closed):
+                _add(by_end, 2 * uv, b, 1, money[uw])
+                _add(by_end, 2 * uv + 1, c, 1, money[vw])
+                _add(by_end, 2 * uw, a, 1, money[uv])
+                _add(by_end, 2 * uw + 1, REVERSED[c], 1, money[vw])
+                _add(by_end, 2 * vw, REVERSED[a], 1, money[uv])
+                _add(by_end, 2 * vw + 1, REVERSED[b], 1, money[uw])
+            elif TRIAD[a, b, c] == triad:
+                flux = money[uv] + money[uw] + money[vw]
+                _add(result, u, POSITION[a, b, c], 1, flux)
+                _add(result, earlier[uv], POSITION[REVERSED[a], c, b], 1, flux)
+                _add(result, earlier[uw], POSITION[REVERSED[b], REVERSED[c], a], 1, flux)
+
+    for u in range(len(starts) - 1 if len(closed) else 0):
+        for uv in range(starts[u], starts[u + 1]):
+            for end in range(2):
+                centre, leaf = (np.int64(earlier[uv]), u) if end else (u, np.int64(earlier[uv]))
+                own = REVERSED[state[uv]] if end else np.int64(state[uv])
+                for other in range(1, 4):
+                    count = arms[centre, other, 0] - (other == own) - closed[uv, end, other, 0]
+                    if TRIAD[own, other, NONE] == triad and count > 0:
+                        others = arms[centre, other, 1] - (other == own) * money[uv] - closed[uv, end, other, 1]
+                        flux = count * money[uv] + others
+                        _add(result, leaf, POSITION[REVERSED[own], NONE, other], count, flux)
+                        _add(result, centre, POSITION[own, other, NONE], count / 2, flux / 2)  # met from both arms
