@@ -11,13 +11,15 @@ from triads_cli import __version__
 from triads_cli.cli import triads
 from triads_cli.cli.compare import compare
 from triads_cli.cli.example import example
+from triads_cli.cli.options import OrderedGroup
 from triads_cli.cli.plot import plot
+from triads_cli.cli.synergy import synergy
 from triads_cli.errors import TriadsError
 
 _INTERRUPTED = 130
 
 
-class _Program(click.Group):
+class _Program(OrderedGroup):
     """Turns every expected failure into one message and an exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -38,9 +40,6 @@ class _Program(click.Group):
         click.echo(f"Error: {message}", err=True)
         ctx.exit(status)
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="triads")
@@ -56,5 +55,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
 
 
-for command in (*triads.COMMANDS, plot, compare, example):
+for command in (*triads.COMMANDS, synergy, plot, compare, example):
     main.add_command(command)

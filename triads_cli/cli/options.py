@@ -14,6 +14,13 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
+class OrderedGroup(click.Group):
+    """Lists its commands in the order of their use."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
 def together(*decorators: Decorator) -> Decorator:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):

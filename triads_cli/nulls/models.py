@@ -33,6 +33,11 @@ class Model(NamedTuple):
         return np.array([[state in states for states in self.degrees.values()] for state in (OUT, IN, MUTUAL)], float)
 
     @property
+    def degree_columns(self) -> list[str]:
+        """The names under which a fit's arrays are stored, row by row."""
+        return [f"{kind}_{name}" for kind in ("log_x", "level", "degree", "expected_degree") for name in self.degrees]
+
+    @property
     def fixes_reciprocity(self) -> bool:
         return (MUTUAL,) in self.degrees.values()
 

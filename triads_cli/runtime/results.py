@@ -36,6 +36,11 @@ class ResultFolder:
         self._next = out / f".triads-{name}-next"
         self._previous = out / f".triads-{name}-previous"
 
+    def stored_record(self) -> Record | None:
+        """Whatever has become of the files."""
+        self._finish_exchange()
+        return _stored_record(self.path)
+
     def record(self) -> Record | None:
         """None unless every file is as it was written."""
         record = _stored_record(self.path)
@@ -107,7 +112,7 @@ class ResultFolder:
 
 
 def read_report(out: Path) -> tuple[dict[str, pa.Table], Record]:
-    """The report's tables and record. A synergy scan adds `scan_top` and `scan_signal`."""
+    """The report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")
     record = report.record()
     if record is None:
@@ -115,7 +120,7 @@ def read_report(out: Path) -> tuple[dict[str, pa.Table], Record]:
             f"{out} has no whole report. Run `triads report {out}` or `triads synergy report {out}` first."
         )
     tables = report.tables(record)
-    if scanned := scan.record():
+    if (scanned := scan.record()) and scanned["key"] == record.get("scan"):
         tables |= {f"scan_{name}": table for name, table in scan.tables(scanned).items()}
     return tables, record
 

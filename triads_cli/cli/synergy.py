@@ -1,0 +1,127 @@
+"""The commands of the synergy analysis."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from triads_cli.cli import options
+
+_INPUTS = {"technologies": "technology", "products": "product"}
+
+_reading = options.together(
+    *(
+        click.option(
+            f"--{name}",
+            type=options.FILE,
+            multiple=True,
+            required=True,
+            help=f"Table of year, country, activity and value, with a {kind} as the activity. Repeatable.",
+        )
+        for name, kind in _INPUTS.items()
+    ),
+    options.new_out,
+    *(
+        click.option(f"--{kind}-digits", type=int, metavar="N", help=f"Cut {kind} codes to their first N characters.")
+        for kind in _INPUTS.values()
+    ),
+)
+_analysis = options.together(
+    options.config,
+    click.option("--lags", metavar="LIST", help="Years from technology to product, such as 0,5 or 0-10.  [default: 0]"),
+    options.ensemble(samples=1000, alpha=0.01),
+    options.labels,
+    options.execution,
+)
+
+
+def _given_with_inputs(**chosen: Any) -> dict[str, Any]:
+    inputs = {name: {"digits": chosen.pop(f"{kind}_digits")} for name, kind in _INPUTS.items()}
+    return options.given(**chosen, **inputs)
+
+
+@click.group(cls=options.OrderedGroup, short_help="Pairs of technologies that go with success in a product.")
+def synergy() -> None:
+    """Find the pairs of technologies that go with success in a product, from patents and exports by country.
+
+    Any two country x activity panels will do. Their columns are named under [technologies] and [products] in --config.
+
+    \b
+    To try it:
+      triads example demo
+      triads synergy run --technologies demo/technologies.csv --products demo/products.csv -o demo/synergy
+      triads synergy scan demo/synergy
+    """
+
+
+@synergy.command(short_help="All four stages, without keeping the sampled networks.")
+@_reading
+@_analysis
+def run(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Fit, sample, count and report in one go, without keeping the sampled networks."""
+    from triads_cli.synergy import stages
+
+    stages.run(technologies, products, out, _given_with_inputs(**chosen), show=click.echo)
+
+
+@synergy.command(short_help="Stage 1: read the panels and fit each year's null model.")
+@_reading
+@_analysis
+def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Read the panels, find each country's advantages and fit each year's null model.
+
+    The later stages take their settings from the folder.
+    """
+    from triads_cli.synergy import stages
+
+    stages.fit(technologies, products, out, _given_with_inputs(**chosen))
+
+
+@synergy.command(short_help="Stage 2: draw and store each year's ensemble.")
+@options.existing_out
+@_analysis
+def sample(out: Path, **chosen: Any) -> None:
+    """Draw and store the ensembles of the years that the lags need. Options replace the settings stored in OUT."""
+    from triads_cli.synergy import stages
+
+    stages.sample(out, options.given(**chosen))
+
+
+@synergy.command(short_help="Stage 3: set links and motifs against the ensembles.")
+@options.existing_out
+@_analysis
+def count(out: Path, **chosen: Any) -> None:
+    """Count, in each year pair, the samples that reach each observed value. Options replace those stored in OUT."""
+    from triads_cli.synergy import stages
+
+    stages.count(out, options.given(**chosen))
+
+
+@synergy.command(short_help="Stage 4: p-values, the signal, tables and the page.")
+@options.existing_out
+@_analysis
+def report(out: Path, **chosen: Any) -> None:
+    """Write p-values, the signal, tables and the page to OUT/report. Options replace the settings stored in OUT."""
+    from triads_cli.synergy import stages
+
+    stages.report(out, options.given(**chosen), show=click.echo)
+
+
+@synergy.command(short_help="Test every motif at one lag, and rank the best.")
+@options.existing_out
+@click.option(
+    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the first of OUT's lags]"
+)
+@click.option("--top", type=int, default=1000, show_default=True, metavar="N", help="How many of the best to keep.")
+@options.config
+@options.labels
+@options.execution
+def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
+    """Test every pair of technologies with every product, and write the best to OUT/scan.
+
+    Run it after `fit` or `run`, whose samples, seed and alpha it uses. Motifs are ranked by their mean p over the
+    year pairs. Ties go to the smaller p of the weaker link, then to the larger observed value, then to the codes.
+    """
+    from triads_cli.synergy import stages
+
+    stages.scan(out, options.given(**chosen), show=click.echo, lag=lag, top=top)

@@ -1,0 +1,86 @@
+"""Rough seconds on one core and bytes of memory for each kind of task, and the sizes that are refused."""
+
+from typing import NamedTuple
+
+from triads_cli.errors import InputError
+from triads_cli.measures.assist import CHUNK, padded
+from triads_cli.measures.tiles import STRIP
+from triads_cli.runtime.workspace import size_text
+from triads_cli.synergy.plan import Plan, Year
+
+MOST_LINK_ROWS = 20_000_000
+MOST_MOTIF_ROWS = 5_000_000
+MOST_MEMORY = 1.6e9  # in arrays: with Python and the libraries, a process then stays within 2 GB
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: float
+
+
+FITTING = Cost(0.02, 0)
+
+
+def ensemble_bytes(plan: Plan, year: Year) -> int:
+    countries, activities = plan.axes(year)
+    return padded(plan.settings.samples, CHUNK) * len(countries) * padded(len(activities), STRIP) // 8
+
+
+def drawing(plan: Plan, year: Year) -> Cost:
+    size = ensemble_bytes(plan, year)
+    return Cost(3e-8 * size, size + 32 * plan.settings.samples * len(plan.contents.countries))
+
+
+def counting(plan: Plan) -> Cost:
+    links, motifs = len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
+    ensembles = sum(ensemble_bytes(plan, year) for year in plan.pairs[0].years)
+    seconds = plan.settings.samples * (8e-12 * links * len(plan.contents.countries) + 5e-11 * motifs)
+    return Cost(0.01 + seconds, ensembles + _column_bytes(plan) + _holder_bytes(plan) + 60 * (links + motifs))
+
+
+def reporting(plan: Plan, lag: int) -> Cost:
+    rows = len(plan.technologies) * len(plan.products) + 5 * len(plan.motifs.product)
+    return Cost(2e-8 * rows * len(plan.pairs_at(lag)), 80 * rows)
+
+
+def scanning(plan: Plan, lag: int, products: int) -> Cost:
+    pairs, technologies = plan.pairs_at(lag), len(plan.technologies)
+    held, exported = (ensemble_bytes(plan, year) for year in pairs[0].years)
+    seconds = plan.settings.samples * technologies * (1e-11 * len(plan.contents.countries) + 2e-12 * technologies)
+    each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan)
+    return Cost(seconds * products * len(pairs), len(pairs) * each_pair + exported + 16 * technologies**2)
+
+
+def refuse_oversized(plan: Plan) -> None:
+    lags = len(plan.settings.lag_list)
+    links = len(plan.technologies) * len(plan.products)
+    _refuse_rows("links", links, lags, MOST_LINK_ROWS, "Give fewer --lags, or cut the codes with `digits`.")
+    remedy = "Give fewer --lags or smaller regions. `triads synergy scan` covers all motifs without listing them."
+    _refuse_rows("lambda", sum(block.motifs for block in plan.blocks), lags, MOST_MOTIF_ROWS, remedy)
+    costs = [counting(plan), *(drawing(plan, year) for year in plan.pairs[0].years)]
+    refuse_hungry("One year pair", max(cost.memory for cost in costs), "Give fewer --samples")
+
+
+def refuse_hungry(work: str, memory: float, remedy: str) -> None:
+    if memory > MOST_MEMORY:
+        raise InputError(
+            f"{work} would need {size_text(memory)} of memory, and the limit is {size_text(MOST_MEMORY)}. "
+            f"{remedy}, or cut the codes with `digits`."
+        )
+
+
+def _refuse_rows(table: str, each_lag: int, lags: int, most: int, remedy: str) -> None:
+    if each_lag * lags > most:
+        raise InputError(
+            f"The table {table} would have {each_lag * lags:,} rows, {each_lag:,} for each lag, "
+            f"and the limit is {most:,}. {remedy}"
+        )
+
+
+def _column_bytes(plan: Plan) -> int:
+    """A float for each sample and technology."""
+    return 4 * padded(plan.settings.samples, CHUNK) * padded(len(plan.technologies), STRIP)
+
+
+def _holder_bytes(plan: Plan) -> int:
+    return 12 * padded(plan.settings.samples, CHUNK) * padded(len(plan.contents.countries), 64)

@@ -1,0 +1,83 @@
+"""The tasks that set observed values against their ensembles, and the files that they write."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.arrays import Bools, Ints
+from triads_cli.measures import assist, scan
+from triads_cli.runtime import columns
+from triads_cli.runtime.store import Artifact
+from triads_cli.synergy.ensembles import read_draws
+from triads_cli.synergy.plan import Pair, Plan, Year
+
+
+def count_pair(plan: Plan, pair: Pair, draws: Mapping[Year, Artifact]) -> None:
+    """A row for every link, product by product, and then one for every chosen motif."""
+    order = np.argsort(plan.motifs.product, kind="stable")
+    matrices = plan.matrices([pair])
+    observed = assist.observed_assist(*(matrices[year] for year in pair.years))
+    technologies, products = (read_draws(plan, year, draws[year]) for year in pair.years)
+    by_product = assist.Motifs(*(part[order] for part in plan.motifs))
+    links, counted = assist.count_extremes(observed, technologies, products, plan.settings.samples, by_product)
+    motifs = np.empty_like(counted)
+    motifs[order] = counted
+    table = _count_table(plan, pair, links, motifs)
+    plan.count(pair).write(table, use_dictionary=table.column_names[:-1])
+
+
+def read_counts(plan: Plan, pair: Pair) -> tuple[Ints, Ints]:
+    """The extreme samples of `links[product, technology]` and of the plan's motifs."""
+    extreme = columns.values(plan.count(pair).read(["extreme"])["extreme"])
+    links, motifs = np.split(extreme, [len(plan.products) * len(plan.technologies)])
+    return links.reshape(len(plan.products), -1), motifs
+
+
+def scan_part(
+    plan: Plan, lag: int, top: int, matrices: Mapping[Year, Bools], draws: Mapping[Year, Artifact], products: range
+) -> None:
+    pairs = []
+    for earlier, later in (pair.years for pair in plan.pairs_at(lag)):
+        bits = read_draws(plan, later, draws[later])
+        pairs.append(
+            scan.YearPair(
+                assist.technology_draws(read_draws(plan, earlier, draws[earlier])),
+                assist.product_draws(bits, assist.inverse_diversification(bits), products.start // 64),
+                assist.observed_assist(matrices[earlier], matrices[later], slice(products.start, products.stop)),
+            )
+        )
+    significant, best = scan.scan_block(pairs, products, plan.settings.samples, plan.settings.most_extreme, top)
+    plan.scan_parts(lag, top)[products].write(columns.table(best._asdict()), {"significant": significant.tolist()})
+
+
+def read_scan(plan: Plan, lag: int, top: int) -> tuple[Ints, scan.Ranking]:
+    """The significant motifs in each year pair, and the best motifs, of all parts together."""
+    best: list[scan.Ranking] = []
+    significant = np.zeros(len(plan.pairs_at(lag)), np.int64)
+    for part in plan.scan_parts(lag, top).values():
+        best = [scan.best_of([*best, scan.Ranking(*map(columns.values, part.read().columns))], top)]
+        significant += (part.notes() or {})["significant"]
+    return significant, best[0]
+
+
+def _count_table(plan: Plan, pair: Pair, links: Ints, motifs: Ints) -> pa.Table:
+    product, technology = np.indices(links.shape, np.int32).reshape(2, -1)
+    sizes = [block.motifs for block in plan.blocks]
+    region = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    technologies = columns.texts(plan.technologies)
+
+    def for_motifs_only(values: pa.Array) -> pa.ChunkedArray:
+        absent = pa.DictionaryArray.from_arrays(pa.nulls(links.size, pa.int32()), values.dictionary, safe=False)
+        return pa.chunked_array([absent, values])
+
+    return columns.table(
+        {
+            **{name: np.full(links.size + len(motifs), year, np.int32) for name, year in pair._asdict().items()},
+            "region": for_motifs_only(columns.coded(region, [block.name for block in plan.blocks])),
+            "technology_a": columns.coded(np.concatenate([technology, plan.motifs.first]), technologies),
+            "technology_b": for_motifs_only(columns.coded(plan.motifs.second, technologies)),
+            "product": columns.coded(np.concatenate([product, plan.motifs.product]), plan.products),
+            "extreme": np.concatenate([links.ravel(), motifs]),
+        }
+    )
