@@ -7,7 +7,7 @@ from triads_cli.report.choice import Choice, Figure, find_layer, one_of
 from triads_cli.report.tables import Row, matching
 from triads_cli.report.theme import with_rows
 from triads_cli.report.triad_study import TriadStudy
-from triads_cli.report.wording import RULES, STATISTICS
+from triads_cli.report.wording import RULES, STATISTICS, layer_title
 from triads_cli.runtime.console import counted
 
 
@@ -29,7 +29,9 @@ def profile(study: TriadStudy, choice: Choice) -> Figure:
             if rule == "verdict" and not row["tested"]
         ),
     ]
-    return Figure(with_rows(triad_charts.profile(models, rule), rows), study.names[layer], " ".join(subtitle))
+    return Figure(
+        with_rows(triad_charts.profile(models, rule), rows), layer_title(study.names[layer]), " ".join(subtitle)
+    )
 
 
 def shares(study: TriadStudy, choice: Choice) -> Figure:
@@ -38,7 +40,7 @@ def shares(study: TriadStudy, choice: Choice) -> Figure:
         raise InputError(f"At most {len(theme.SERIES)} layers can be told apart in one figure.")
     statistics = [_statistic(study, choice)] if choice.statistic else study.statistics
     rows = [row for layer in layers for row in _scores(study, layer, choice)]
-    title = "What the layers are made of" if layers[1:] else study.names[layers[0]]
+    title = "What the layers are made of" if layers[1:] else layer_title(study.names[layers[0]])
     return Figure(with_rows(triad_charts.shares(statistics), rows), title, "Each triad's share of the total.")
 
 

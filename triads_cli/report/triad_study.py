@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from triads_cli.report.tables import Row, Study
-from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names
+from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names, layer_title
 from triads_cli.triads.schemas import AGGREGATE
 
 
@@ -15,7 +15,8 @@ class TriadStudy(Study):
 
     @cached_property
     def layers(self) -> list[Row]:
-        return [row | {"name": self.names[row["layer"]]} for row in self.rows("layers")]
+        named = [(row, self.names[row["layer"]]) for row in self.rows("layers")]
+        return [row | {"name": name, "title": layer_title(name)} for row, name in named]
 
     @cached_property
     def own_layers(self) -> list[Row]:

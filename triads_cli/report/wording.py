@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from triads_cli.synergy.schemas import ALL, RANDOM
+from triads_cli.triads.schemas import AGGREGATE
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
 STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
@@ -26,6 +27,13 @@ def amount(number: float | None) -> str:
 
 def percent(share: float) -> str:
     return f"{amount(float(f'{100 * share:.2g}') if share < 0.1 else 100 * share)}%"
+
+
+def layer_title(name: str) -> str:
+    """A name that can stand alone as a heading, as a bare `2` cannot."""
+    if name == AGGREGATE:
+        return f"{name}, the sum of all layers"
+    return f"Layer {name}" if name.replace(".", "").isdigit() else name
 
 
 def distinct_names(labels: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 
 // The triad report: a map of layers by triads, and the charts that follow its switches and its chosen layer.
 
+const LEADERS = 5;
 const models = Object.keys(report.choices.model);
 const statistics = Object.keys(report.choices.statistic);
 const state = { model: report.leadModel, statistic: statistics[0], rule: Object.keys(report.choices.rule)[0], layer: null };
@@ -56,20 +57,14 @@ function mapCell(row) {
 
 function mapRow({ layer, scores, failed, reason, found, q }) {
   const why = { class: failed ? "reason failed" : "reason", colspan: report.triads.length, title: reason };
-  const click = () => {
-    chooseLayer(layer);
-    byId("layer-facts").scrollIntoView({ behavior: "smooth", block: "center" });
-  };
   return element(
     "tr",
-    { click, "aria-current": layer === state.layer },
-    element("td", { class: "name", title: layer.name }, element("button", {}, layerName(layer))),
+    { click: () => visit(layer), "aria-current": layer === state.layer },
+    element("td", { class: "name", title: layer.name }, element("button", {}, layer.title)),
     ...[layer.links, found, q].map((value) => element("td", { class: "number" }, amount(value))),
     ...(scores.length ? scores.map(mapCell) : [element("td", why, reason)]),
   );
 }
-
-const layerName = (layer) => (layer === aggregate ? `${layer.name} the sum of all layers` : layer.name);
 
 function triadColumn({ triad, description }, i) {
   const drawing = document.querySelectorAll(".patterns .glyph")[i].cloneNode(true);
@@ -118,7 +113,7 @@ function chooseLayer(layer) {
   const { statistic, rule } = state;
   const at = position();
   for (const row of map.body.rows) row.setAttribute("aria-current", row.sectionRowIndex === at);
-  byId("layer-name").textContent = layerName(layer);
+  byId("layer-name").textContent = layer.title;
   byId("layer-facts").textContent = layerFacts(layer).join(" · ");
   byId("layer-notes").replaceChildren(...layerNotes(layer).map((note) => element("li", {}, note)));
 
@@ -127,6 +122,11 @@ function chooseLayer(layer) {
   const compared = scores.length ? [...new Set([layer, aggregate ?? layer])] : [];
   const shares = compared.flatMap((each) => models.flatMap((model) => statistics.flatMap((name) => scoresOf(each, model, name))));
   draw("shares", report.charts.shares, shares, { layer: compared.map((each) => each.layer) });
+}
+
+function visit(layer) {
+  chooseLayer(layer);
+  byId("layer").scrollIntoView({ behavior: "smooth" });
 }
 
 /** Move through the map's rows as they are sorted and searched, going round at the ends. */
@@ -158,3 +158,7 @@ for (const [name, labels] of Object.entries(report.choices)) {
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
 update();
+
+// The opening names the layers that head the map before anyone has touched it.
+const leaders = map.shown.filter(({ layer, found }) => found && layer !== aggregate).slice(0, LEADERS);
+byId("leaders")?.append(...leaders.map(({ layer }) => element("button", { click: () => visit(layer) }, layer.title)));

@@ -1,0 +1,2 @@
+HOSTILE = ("</script><b>", "=1+1", "$x_$", "Côte d'Ivoire")
+NODE = "SecretFirm"
