@@ -45,5 +45,5 @@ def summing_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small helper that only kernels call. It counts no references, so it cannot make or return an array."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    decorate = numba.njit(error_model="numpy", forceinline=True, _nrt=False, **wrappers)
+    decorate = numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True, _nrt=False, **wrappers)
     return cast(Function, decorate(function))

@@ -2,6 +2,7 @@
 
 Nodes with similar multipliers form groups, and two groups a block of pairs. Within a block, geometric skips
 propose pairs at the block's highest link probability, and rejection brings each down to its exact one.
+A few samples, a clutch, are drawn in one sweep: that makes small blocks worth a visit, and so rejection rare.
 """
 
 from collections.abc import Iterator
@@ -9,45 +10,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import kernel
+from triads_cli.arrays import Array, Floats, Ints
+from triads_cli.jit import inlined, kernel
 from triads_cli.network import Batch
 from triads_cli.nulls.binary import Multipliers, classes_of
 from triads_cli.nulls.pairs import Terms, state_probabilities
 from triads_cli.nulls.streams import Key, fill_exponential, fill_uniform, random_bits
 
 _BATCH_LINKS = 1 << 19
+_LARGEST_CLUTCH = 16
 _BUFFER = 256
 _CERTAIN = 50.0  # a hazard above every exponential that 52 random bits can give
 _BLOCK = np.dtype(
     [(name, np.uint32) for name in ("first_row", "first_column", "columns")]
     + [("pairs", np.int64)]
-    + [(name, float) for name in ("hazard", "spacing", "bound", "none", "out", "into", "mutual")],
+    + [(name, float) for name in ("row_share", "hazard", "spacing", "bound", "none", "out", "into", "mutual")],
     align=True,
 )
 
 
 class Ensemble(NamedTuple):
-    """Sample k depends on the key and on k alone. `rates[mutual, end, node]` is None for a model without weights."""
+    """Sample k depends on the key and on k alone. `rates[is_mutual, end, node]` is None for a model without weights."""
 
     key: Key
     links: float
     node: Ints  # in the order of their groups
     odds: Floats  # each node's out, in and mutual odds, relative to the largest in its group
-    blocks: np.ndarray
+    blocks: Array
     rates: Floats | None
 
     def batches(self, samples: range) -> Iterator[Batch]:
         size = batch_size(self.links)
-        for first in range(0, len(samples), size):
-            yield self.draw(samples[first : first + size])
+        for first in range(samples.start - samples.start % size, samples.stop, size):
+            yield self.draw(range(max(first, samples.start), min(first + size, samples.stop)))
 
     def draw(self, samples: range) -> Batch:
-        room = int(self.links + 20 * self.links**0.5 + 200)  # for one network; Bernstein's bound puts more at 1e-40
-        capacity = int(len(samples) * self.links + 20 * (len(samples) * self.links) ** 0.5 + 200)
         offsets = np.zeros(2 * len(samples) + 1, np.int64)
-        source, target = np.empty((2, capacity), np.uint32)
-        found = np.empty((3, room + _BUFFER + 1), np.uint64)
+        source, target = np.empty((2, _room_for(len(samples) * self.links)), np.uint32)
+        found = np.empty((2 * _clutch_size(self.links), _room_for(self.links) + _BUFFER), np.uint64)
         _draw_links(self.key, samples.start, self.node, self.odds, self.blocks, found, offsets, source, target)
         batch = Batch(len(self.node), offsets, source[: offsets[-1]], target[: offsets[-1]], np.empty(0, np.float32))
         return self.weighed(batch, samples.start)
@@ -62,13 +62,14 @@ class Ensemble(NamedTuple):
 
 
 def batch_size(links: float) -> int:
-    return int(np.clip(_BATCH_LINKS // max(links, 1), 1, 4096))
+    """A power of two, so that a batch is made of whole clutches."""
+    return 1 << int(np.clip(np.log2(_BATCH_LINKS / max(links, 1)), 0, 12))
 
 
 def ensemble(fit: Multipliers, rates: Floats | None, key: Key) -> Ensemble:
     terms = fit.terms
     links = float(fit.degrees[0].sum() + fit.degrees[2:].sum())
-    group = _groups(fit, links)
+    group = _groups(fit, links * _clutch_size(links))
     node = np.argsort(group, kind="stable")
     sizes = np.bincount(group)
     starts = np.cumsum(sizes) - sizes
@@ -79,17 +80,26 @@ def ensemble(fit: Multipliers, rates: Floats | None, key: Key) -> Ensemble:
     return Ensemble(key, links, node.astype(np.uint32), np.ascontiguousarray(odds.T), blocks, rates)
 
 
+def _clutch_size(links: float) -> int:
+    return min(batch_size(links), _LARGEST_CLUTCH)
+
+
+def _room_for(mean: float) -> int:
+    """Bernstein's inequality puts the chance of more links than this below 1e-40."""
+    return int(mean + 20 * mean**0.5 + 200)
+
+
 def _groups(fit: Multipliers, links: float) -> Ints:
-    """The finest grid over the multipliers whose blocks still hold several links each."""
+    """The finest grid over the multipliers whose blocks still hold several of these links each."""
     first, node_class, _ = classes_of(fit.degrees)
-    for width in 0.125 * 1.5 ** np.arange(9):
+    for width in 0.125 * 1.4 ** np.arange(11):
         _, group, sizes = classes_of(np.vstack([np.floor(fit.log_x[:, first] / width), fit.levels[:, first]]))
-        if len(sizes) ** 2 <= links / 3:
+        if len(sizes) ** 2 <= links / 8:
             break
     return np.asarray(group[node_class])
 
 
-def _blocks(probability: Floats, starts: Ints, sizes: Ints) -> np.ndarray:
+def _blocks(probability: Floats, starts: Ints, sizes: Ints) -> Array:
     bound = np.minimum(probability[1:].sum(0), 1)
     bound[probability[0] == 0] = 1
     pairs = np.outer(sizes, sizes)
@@ -99,91 +109,117 @@ def _blocks(probability: Floats, starts: Ints, sizes: Ints) -> np.ndarray:
     blocks["pairs"], blocks["bound"] = pairs[row, column], bound[row, column]
     with np.errstate(divide="ignore"):
         blocks["hazard"] = np.minimum(-np.log1p(-blocks["bound"]), _CERTAIN)
-    blocks["spacing"] = 1 / blocks["hazard"]
+    blocks["spacing"], blocks["row_share"] = 1 / blocks["hazard"], 1 / sizes[column]
     for state, name in enumerate(("none", "out", "into", "mutual")):
         blocks[name] = probability[state, row, column]
     return blocks
 
 
+@inlined
+def _sweep(key: Key, odds: Floats, blocks: Array, draws: Floats, proposals: Ints, found: Ints, filled: Ints) -> None:
+    """Proposes the pairs of a clutch, a buffer at a time. A block's cells are its pairs in each of the samples."""
+    clutch = len(filled) // 2
+    fill_exponential(draws[0], 1, random_bits(key, 0), 0)
+    wait, drawn, index, cell = draws[0, 0], 1, np.uint64(0), 0
+    while index < len(blocks):
+        fill_exponential(draws[0], _BUFFER, random_bits(key, 0), drawn)
+        fill_uniform(draws[1], _BUFFER, random_bits(key, 1), drawn)
+        drawn, count = drawn + _BUFFER, np.uint64(0)
+        while index < len(blocks) and count < _BUFFER:
+            cells, spacing = blocks[index].pairs * clutch, blocks[index].spacing
+            while wait * spacing < cells - cell and count < _BUFFER:
+                cell += int(wait * spacing) + 1
+                proposals[0, count], proposals[1, count] = index, cell - 1
+                wait, count = draws[0, count], count + np.uint64(1)
+            if count < _BUFFER:
+                wait = max(wait - (cells - cell) * blocks[index].hazard, 0.0)  # the rest of an exponential is one too
+                index, cell = index + np.uint64(1), 0
+        _settle(odds, blocks, draws[1], proposals, np.int64(count), clutch)
+        _file(proposals, np.int64(count), found, filled)
+
+
+@inlined
+def _settle(odds: Floats, blocks: Array, chances: Floats, proposals: Ints, count: int, clutch: int) -> None:
+    """Turns each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes)."""
+    clutch_bits, half = np.uint64(np.log2(clutch)), np.uint64(32)
+    for k in range(count):
+        block, cell = blocks[proposals[0, k]], proposals[1, k]
+        pair, sample = np.int64(cell >> clutch_bits), cell & np.uint64(clutch - 1)
+        row = int((pair + 0.5) * block.row_share)
+        i, j = np.uint64(block.first_row + row), np.uint64(block.first_column + pair - row * block.columns)
+        out = block.out * odds[i, 0] * odds[j, 1]
+        one_way = out + block.into * odds[i, 1] * odds[j, 0]
+        linked = one_way + block.mutual * odds[i, 2] * odds[j, 2]
+        mark = chances[k] * block.bound * (block.none + linked)
+        is_kept = (mark < linked) & (i < j)  # a diagonal block holds each pair twice
+        proposals[0, k] = sample << np.uint64(2) | np.uint64(2 * (mark >= one_way) + is_kept)
+        turn = np.uint64(mark >= out) * half
+        proposals[1, k] = i << (half - turn) | j << turn
+
+
+@inlined
+def _file(proposals: Ints, count: int, found: Ints, filled: Ints) -> None:
+    """Rows 2s and 2s + 1 of `found` get the one-way links and the mutual pairs of the clutch's sample s."""
+    for row in range(len(filled)):
+        if filled[row] + count >= found.shape[1]:
+            raise OverflowError("a sample has far more links than its model allows")
+    for k in range(count):
+        # Always write, and advance only to keep: a branch here could not be predicted.
+        kind = proposals[0, k] >> np.uint64(1)
+        found[kind, filled[kind]] = proposals[1, k]
+        filled[kind] += proposals[0, k] & np.uint64(1)
+
+
 @kernel
 def _draw_links(
     key: Key,
-    first_sample: int,
+    first: int,
     node: Ints,
     odds: Floats,
-    blocks: np.ndarray,
+    blocks: Array,
     found: Ints,
     offsets: Ints,
     source: Ints,
     target: Ints,
 ) -> None:
-    waits, chances = np.empty(_BUFFER), np.empty(_BUFFER)
+    draws, proposals = np.empty((2, _BUFFER)), np.empty((2, _BUFFER), np.uint64)
+    filled = np.empty(len(found), np.uint32)
     one, half = np.uint64(1), np.uint64(32)
-    for sample in range(len(offsets) // 2):
-        sample_key = random_bits(key, first_sample + sample)
-        wait_key, chance_key = random_bits(sample_key, 0), random_bits(sample_key, 1)
-        fill_exponential(waits, 1, wait_key, 0)
-        wait, drawn, used = waits[0], 1, np.uint64(_BUFFER)
-        outs = ins = mutuals = np.uint64(0)
-        for index in range(len(blocks)):
-            block = blocks[index]
-            pairs, hazard, spacing, bound = block.pairs, block.hazard, block.spacing, block.bound
-            first_row, first_column, columns = block.first_row, block.first_column, block.columns
-            none, out_odds, in_odds, mutual_odds = block.none, block.out, block.into, block.mutual
-            row_share = 1 / columns
-            cell = 0
-            while wait * spacing < pairs - cell:
-                if used == _BUFFER:
-                    if max(outs, ins, mutuals) + _BUFFER >= found.shape[1]:
-                        raise OverflowError("a sample has far more links than its model allows")
-                    fill_exponential(waits, _BUFFER, wait_key, drawn)
-                    fill_uniform(chances, _BUFFER, chance_key, drawn)
-                    drawn, used = drawn + _BUFFER, np.uint64(0)
-                cell += int(wait * spacing)
-                row = int((cell + 0.5) * row_share)
-                i, j = np.uint64(first_row + row), np.uint64(first_column + cell - row * columns)
-                out = out_odds * odds[i, 0] * odds[j, 1]
-                one_way = out + in_odds * odds[i, 1] * odds[j, 0]
-                linked = one_way + mutual_odds * odds[i, 2] * odds[j, 2]
-                mark = chances[used] * bound * (none + linked)
-                is_pair = i < j  # a diagonal block holds each pair twice
-                # Write to every list and keep it in one, since a branch here could not be predicted.
-                found[0, outs] = found[1, ins] = found[2, mutuals] = i << half | j
-                is_out, is_one_way = np.uint64((mark < out) & is_pair), np.uint64((mark < one_way) & is_pair)
-                outs += is_out
-                ins += is_one_way - is_out
-                mutuals += np.uint64((mark < linked) & is_pair) - is_one_way
-                wait, used, cell = waits[used], used + one, cell + 1
-            wait = max(wait - (pairs - cell) * hazard, 0.0)  # what is left of an exponential is exponential
-
-        start = np.uint64(offsets[2 * sample])
-        middle = start + outs + ins
-        if middle + mutuals + mutuals > len(source):
+    for index in range(len(offsets) // 2):
+        clutch, sample = divmod(first + index, len(found) // 2)
+        if index == 0 or sample == 0:
+            filled[:] = 0
+            _sweep(random_bits(random_bits(key, 0), clutch), odds, blocks, draws, proposals, found, filled)
+        one_way, mutual = found[2 * sample, : filled[2 * sample]], found[2 * sample + 1, : filled[2 * sample + 1]]
+        start = offsets[2 * index]
+        middle = offsets[2 * index + 1] = start + len(one_way)
+        offsets[2 * index + 2] = middle + 2 * len(mutual)
+        if offsets[2 * index + 2] > len(source):
             raise OverflowError("the samples have far more links than their model allows")
-        for k in range(outs):
-            source[start + k], target[start + k] = node[found[0, k] >> half], node[np.uint32(found[0, k])]
-        for k in range(ins):
-            at = start + outs + k
-            target[at], source[at] = node[found[1, k] >> half], node[np.uint32(found[1, k])]
-        for k in range(mutuals):
-            at = middle + k + k
-            source[at] = target[at + one] = node[found[2, k] >> half]
-            target[at] = source[at + one] = node[np.uint32(found[2, k])]
-        offsets[2 * sample + 1], offsets[2 * sample + 2] = middle, middle + mutuals + mutuals
+        for k in range(len(one_way)):
+            at = np.uint64(start + k)
+            source[at], target[at] = node[one_way[k] >> half], node[np.uint32(one_way[k])]
+        for k in range(len(mutual)):
+            at = np.uint64(middle + 2 * k)
+            source[at] = target[at + one] = node[mutual[k] >> half]
+            target[at] = source[at + one] = node[np.uint32(mutual[k])]
 
 
 @kernel
 def _draw_weights(
-    key: Key, first_sample: int, rates: Floats, offsets: Ints, source: Ints, target: Ints, weight: Floats
+    key: Key, first: int, rates: Floats, offsets: Ints, source: Ints, target: Ints, weight: Floats
 ) -> None:
     """Every link gets an exponential of its own, so the two weights of a mutual pair are independent (Eq. 36)."""
-    amounts = np.empty(_BUFFER)
+    amounts, link_rates = np.empty(_BUFFER), np.empty(_BUFFER)
     for run in range(len(offsets) - 1):
-        run_key = random_bits(random_bits(key, first_sample + run // 2), 2 + run % 2)
+        run_key = random_bits(random_bits(key, 1), 2 * first + run)
         out_rate, in_rate = rates[run % 2, 0], rates[run % 2, 1]
-        for first in range(offsets[run], offsets[run + 1], _BUFFER):
-            count = min(_BUFFER, offsets[run + 1] - first)
-            fill_exponential(amounts, count, run_key, first - offsets[run])
+        for start in range(offsets[run], offsets[run + 1], _BUFFER):
+            count = min(_BUFFER, offsets[run + 1] - start)
+            fill_exponential(
+                amounts, (count + 31) // 32 * 32, run_key, start - offsets[run]
+            )  # whole vectors are faster
             for k in range(count):
-                link = np.uint64(first + k)
-                weight[link] = amounts[k] / (out_rate[source[link]] + in_rate[target[link]])
+                link_rates[k] = out_rate[source[np.uint64(start + k)]] + in_rate[target[np.uint64(start + k)]]
+            for k in range(count):
+                weight[np.uint64(start + k)] = amounts[k] / link_rates[k]
