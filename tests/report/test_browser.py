@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.report.names import HOSTILE
-from triads_cli.report import synergy_page, triad_page
+from triads_cli.report import triad_page
 from triads_cli.runtime.results import read_report
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -115,10 +115,8 @@ def test_a_page_of_many_layers_is_small_and_reaches_them_all(visit, triad_out, t
     expect(page.locator("#map td.name").last).to_have_text("n249")
 
 
-def test_the_synergy_page(visit, synergy_out, tmp_path):
-    file = tmp_path / "index.html"
-    file.write_bytes(synergy_page.render(*read_report(synergy_out)).encode())
-    page = visit(file)
+def test_the_synergy_page(visit, synergy_out):
+    page = visit(synergy_out / "report" / "index.html")
     triples = page.locator("#triples tbody tr")
     expect(page.locator("#signal svg")).to_contain_text(HOSTILE[2])
     for name in (*HOSTILE[:2], HOSTILE[3]):

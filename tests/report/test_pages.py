@@ -43,6 +43,15 @@ def test_the_opening_and_the_methods_follow_the_run(triad_out):
     assert "not calibrated" not in text
 
 
+def test_a_lone_finding_among_many_layers_is_not_overclaimed(triad_out):
+    tables, record = read_report(triad_out)
+    lone = {"layers": 400, "tested": 400, "with_verdict": 1.0, "expected_by_chance": 20.0, "discoveries": 0.0}
+    tables["overview"] = pa.Table.from_pylist([row | lone for row in tables["overview"].to_pylist()])
+    text = prose(triad_page.render(tables, record))
+    assert "1 of 400 tested layers has a finding, which may be chance" in text
+    assert "more --samples would tell" in text
+
+
 def test_an_uncalibrated_run_says_so_and_claims_no_more(plain_out):
     text = prose(triad_page.render(*read_report(plain_out)))
     assert "outside the published band" in text

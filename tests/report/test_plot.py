@@ -43,8 +43,8 @@ def test_a_profile_marks_exactly_the_reports_findings(triad_out, drawn, rule):
     rows = read_report(triad_out)[0]["motifs"].to_pylist()
     outcomes = [row[rule] for row in rows if (row["layer"], row["statistic"]) == ("0111", "count")]
     for outcome, side in (("motif", "above"), ("anti-motif", "below")):
-        marked = sum(f"{rule}: {outcome};" in f"{label};" and "; z-score" not in label for label in points)
-        assert marked + texts(svg).count(f"{side} every sample") >= outcomes.count(outcome) > 0
+        marked = sum(f"; {rule}: {outcome};" in label for label in points)
+        assert marked + texts(svg).count(f"{side} every sample") == outcomes.count(outcome) > 0
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,9 @@ class HeatMap:
 
 
 def _blocks(column: pa.ChunkedArray, most: int, name: Callable[[str], str]) -> tuple[list[str], Ints]:
-    """Names for equally long runs of the sorted codes, and the run that each row falls in."""
+    """Names for runs, of nearly equal length, of the sorted codes, and the run that each row falls in."""
     codes, code_of = categories(column)
-    length = -(-len(codes) // most)
-    runs = [codes[start : start + length] for start in range(0, len(codes), length)]
-    return [f"{run[0]} to {run[-1]}" if run[1:] else name(run[0]) for run in runs], code_of // length
+    blocks = min(most, len(codes))
+    runs = np.array_split(np.array(codes, object), blocks)
+    block_of = np.repeat(np.arange(blocks, dtype=np.int32), [len(run) for run in runs])
+    return [f"{run[0]} to {run[-1]}" if len(run) > 1 else name(run[0]) for run in runs], block_of[code_of]

@@ -14,7 +14,7 @@ _LETTER_WIDTH = 7
 def signal(alpha: float, names: Sequence[str], lags: int) -> Spec:
     """Figs. 1 to 3, from rows of `signal` that also carry the region's `name`."""
     step = min(240, 760 // lags)
-    legend = {"columns": 3, "labelLimit": 260, "symbolOpacity": 1}
+    legend = {"columns": 4, "labelLimit": 200, "symbolOpacity": 1}
     lag = {"field": "lag", "type": "ordinal", "title": "lag from technology to product (years)"}
     series = {
         "x": lag | {"axis": {"labelAngle": 0}, "scale": {"paddingInner": 0.6, "paddingOuter": 0.3}},

@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Bools
 from triads_cli.report.heat_map import HeatMap
-from triads_cli.report.tables import Columns, Row, Study, categories, matching
+from triads_cli.report.tables import Columns, Row, Study, categories, least_p, matching
 from triads_cli.report.wording import REGIONS
 from triads_cli.runtime import columns
 from triads_cli.synergy.schemas import ALL, RANDOM
@@ -52,10 +51,10 @@ class SynergyStudy(Study):
         table = self.tables["lambda"]
         regions, region_of = categories(table["region"])
         in_region = np.array([name == region for name in regions], bool)[region_of]
-        return self._named(_least_p(table, in_region & (columns.values(table["lag"]) == lag), most))
+        return self._named(least_p(table, in_region & (columns.values(table["lag"]) == lag), most))
 
     def best_links(self, lag: int, most: int) -> list[Row]:
-        return self._named(_least_p(self.tables["links"], self.heat_map.lags == lag, most))
+        return self._named(least_p(self.tables["links"], self.heat_map.lags == lag, most))
 
     def name(self, kind: str, code: str) -> str:
         """The code, followed by its label where it has one."""
@@ -74,17 +73,3 @@ class SynergyStudy(Study):
     @cached_property
     def _labels(self) -> dict[tuple[str, str], str]:
         return {(row["kind"], row["code"]): row["label"] for row in self.rows("labels")}
-
-
-def _least_p(table: pa.Table, among: Bools, most: int) -> pa.Table:
-    """Ties keep the table's order."""
-    rows = np.flatnonzero(among)
-    if not len(rows):
-        return table.slice(0, 0)
-    table = table.slice(rows[0], rows[-1] + 1 - rows[0])  # one lag's rows lie together, and there may be millions
-    rows -= rows[0]
-    p = columns.values(table["p"])[rows]
-    if len(p) > most:
-        kept = ~(p > np.partition(p, most)[most])
-        rows, p = rows[kept], p[kept]
-    return table.take(columns.numbers(rows[np.argsort(p, kind="stable")[:most]]))

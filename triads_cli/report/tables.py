@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.runtime import columns
 
 Tables = Mapping[str, pa.Table]
@@ -61,3 +61,17 @@ def packed(table: pa.Table, names: Iterable[str]) -> Columns:
         else table[name].to_pylist()
         for name in names
     }
+
+
+def least_p(table: pa.Table, among: Bools, most: int) -> pa.Table:
+    """Up to `most` of the marked rows, by rising p. Ties keep the table's order."""
+    rows = np.flatnonzero(among)
+    if not len(rows):
+        return table.slice(0, 0)
+    table = table.slice(rows[0], rows[-1] + 1 - rows[0])  # one lag's rows lie together, and there may be millions
+    rows -= rows[0]
+    p = columns.values(table["p"])[rows]
+    if len(p) > most:
+        kept = ~(p > np.partition(p, most)[most])
+        rows, p = rows[kept], p[kept]
+    return table.take(columns.numbers(rows[np.argsort(p, kind="stable")[:most]]))

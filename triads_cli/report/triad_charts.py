@@ -14,7 +14,7 @@ _HEIGHT = _ROW_HEIGHT * len(TRIADS)
 _PANELS_WIDTH = 660
 _TRIAD_ROWS = category("triad", scale={"domain": [triad.number for triad in TRIADS]}, axis=None)
 _GLYPH = category("glyph", scale=None)
-_Z_TICKS = [sign * tick for tick in (2, 5, 20, 100, 1000, 10000) for sign in (-1, 1)]
+_Z_TICKS = [sign * tick for tick in (2, 5, 10, 30, 100, 1000, 10000) for sign in (-1, 1)]
 
 
 def catalogue() -> list[Spec]:
@@ -158,7 +158,7 @@ def _profile_key(calibrated: bool) -> dict[str, Spec]:
 def _z_axis(field: str) -> Spec:
     # Logarithmic beyond 2, or one z of 60 would shrink every band to a line.
     scale = {"type": "symlog", "constant": 2, "padding": 14, "nice": False}
-    axis = {"values": sorted([0, *_Z_TICKS]), "format": ",d", "labelOverlap": False, "labelFlush": False}
+    axis = {"values": sorted([0, *_Z_TICKS]), "format": ",d", "labelOverlap": "greedy", "labelFlush": False}
     return quantity(field, "z-score (compressed scale)", scale=scale, axis=axis)
 
 

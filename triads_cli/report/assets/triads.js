@@ -34,7 +34,7 @@ function mapItem(layer) {
     layer,
     scores: tested ? scores : [],
     failed: scores.length === 0,
-    reason: scores.length ? `Not testable: ${finding.note}` : `Failed: ${layer.status}`,
+    reason: scores.length ? `Not testable. ${finding.note}` : `Failed: ${layer.status}`,
     found: tested ? found.length : null,
     strength: Math.max(0, ...found.map((row) => Math.abs(score(row) ?? Infinity))),
     q: calibrated ? finding?.q : null,
@@ -83,7 +83,7 @@ const map = new Listing(byId("map"), {
   ],
   sortedBy: 2,
   row: mapRow,
-  text: ({ layer, scores, reason }) => `${layer.name} ${layer.layer} ${scores.length ? "" : reason.split(":")[0]}`,
+  text: ({ layer, scores, reason }) => `${layer.name} ${layer.layer} ${scores.length ? "" : reason.split(/[.:]/)[0]}`,
 });
 
 // The chosen layer
@@ -101,7 +101,7 @@ function layerFacts(layer) {
 function layerNotes(layer) {
   const notes = models.map((model) => {
     const { note, tested } = findings.get(keyOf({ ...state, model, layer: layer.layer })) ?? {};
-    return note && `${report.choices.model[model]}${tested ? "" : ", not testable"}: ${note}`;
+    return note && `${report.choices.model[model]}${tested ? "" : ", not testable"}. ${note}`;
   });
   return [layer.status !== "ok" && `Failed: ${layer.status}`, ...notes].filter(Boolean);
 }
