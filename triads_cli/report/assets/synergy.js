@@ -29,9 +29,9 @@ const triples = listing("triples", "triple", [
   figure("Mean p", "p"),
   field("Product", "product"),
   field("First technology", "technology_a"),
-  figure("Its p", "p_a"),
+  figure("First link’s p", "p_a"),
   field("Second technology", "technology_b"),
-  figure("Its p", "p_b"),
+  figure("Second link’s p", "p_b"),
   figure("Countries", "countries", { descending: true }),
 ]);
 
