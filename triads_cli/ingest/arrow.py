@@ -1,23 +1,16 @@
 """Between Arrow, NumPy and lists. Arrow's own conversions import pandas, which takes longer than most files."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from triads_cli.arrays import Array
+from triads_cli.ingest.threads import in_threads
 
 Column: TypeAlias = pa.ChunkedArray
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map on as many threads as Arrow uses. Worth it for Arrow and NumPy calls, which release the GIL."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(function, items))
 
 
 def to_numpy(chunk: pa.Array, dtype: type[np.generic], null: float = 0) -> Array:
@@ -29,9 +22,18 @@ def to_numpy(chunk: pa.Array, dtype: type[np.generic], null: float = 0) -> Array
     return np.where(to_numpy(chunk.is_valid(), np.bool_), values, dtype(null)) if chunk.null_count else values
 
 
+def assembled(column: Column, dtype: DTypeLike, convert: Callable[[int], Array]) -> Array:
+    """One new array, made of what `convert` gives for the number of each chunk."""
+    bounds = np.cumsum([0, *map(len, column.chunks)])
+    result = np.empty(len(column), dtype)
+    in_threads(
+        lambda number: np.copyto(result[bounds[number] : bounds[number + 1]], convert(number)), range(column.num_chunks)
+    )
+    return result
+
+
 def joined(column: Column, dtype: type[np.generic], null: float = 0) -> Array:
-    """A whole column as one new array."""
-    return np.concatenate([np.empty(0, dtype), *in_threads(lambda chunk: to_numpy(chunk, dtype, null), column.chunks)])
+    return assembled(column, dtype, lambda number: to_numpy(column.chunk(number), dtype, null))
 
 
 def text_column(cells: Sequence[str]) -> Column:

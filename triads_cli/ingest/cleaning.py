@@ -1,6 +1,7 @@
 """The checks and policies that every input goes through, in their order."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,9 +15,11 @@ from triads_cli.ingest.ledger import Entry, balance
 from triads_cli.ingest.loading import Schema
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import InputSpec
+from triads_cli.ingest.threads import in_threads
 from triads_cli.ingest.totals import find_sums, is_total_name
 from triads_cli.ingest.wording import listing, option, quoted
 
+_NO_CODE = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?"}  # what a failed lookup leaves in a spreadsheet
 _SMALLEST, _LARGEST = 1e-30, 1e30  # sampled weights are float32, and need room around the observed ones
 
 
@@ -38,7 +41,8 @@ class Cleaner:
         rows = self._without_totals(rows, named, "by its name")
         rows = self._unique(self._without_negative(self._without_missing(rows)))
         if self.weighted and self._spec.totals != "keep" and len(rows):
-            sums = find_sums(rows, [role for roles in self._summable().values() for role in roles])
+            roles = [role for roles in self._summable().values() for role in roles]
+            sums = dict(zip(roles, in_threads(partial(find_sums, rows), roles), strict=True))
             found = {kind: set().union(*(sums[role] for role in roles)) for kind, roles in self._summable().items()}
             rows = self._without_totals(rows, found, "since it equals the sum of the rest")
         return rows
@@ -51,7 +55,7 @@ class Cleaner:
         for entry in spec.concordances:
             if entry.kind not in self._schema.kinds:
                 raise InputError(
-                    f"{entry.file}: a concordance for {self._schema.section} cannot be of the kind {quoted(entry.kind)}. "
+                    f"{entry.file}: {self._schema.section} have no codes of the kind {quoted(entry.kind)}. "
                     f"Set its `kind` to one of {listing(self._summable())}."
                 )
             rows = apply_concordance(
@@ -106,25 +110,31 @@ class Cleaner:
         if self._spec.totals == "refuse" and marked.any():
             row = rows.first(marked)
             role = next(role for role in marks if marks[role][row])
-            found = sorted({code for role in marks for code in rows.keys[role].take(marks[role]).used()})
+            found = sorted(
+                {code for role in marks for code in rows.keys[role].take(np.flatnonzero(marks[role])).used()}
+            )
             raise InputError(
-                f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} looks like a total, {evidence}, and would "
-                f"count everything twice. Leave out {listing(found)} with {self._option('totals', 'drop')}, "
+                f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} looks like a total, {evidence}, "
+                f"and would count everything twice. Leave out {listing(found)} with {self._option('totals', 'drop')}, "
                 f"or say {self._option('totals', 'keep')}."
             )
         return rows.drop({"totals": marked})
 
     def _without_missing(self, rows: Rows) -> Rows:
-        no_code = np.logical_or.reduce([codes.where(lambda code: not code) for codes in rows.keys.values()])
+        no_code = np.zeros(len(rows), bool)
+        for codes in rows.keys.values():
+            no_code |= codes.where(_NO_CODE.__contains__)
         # A matrix often leaves its diagonal blank, and no self-loop is used anyway.
         unknown = np.isnan(rows.value)
         blank_diagonal = unknown & rows.self_loops() if self._spec.matrix else np.zeros(len(rows), bool)
         missing = no_code | (unknown & ~blank_diagonal)
         if self._spec.missing == "refuse" and missing.any():
             row = rows.first(missing)
-            role = next((role for role, codes in rows.keys.items() if not codes[row]), self._value_role)
-            cell = _cell(rows, row, role)
-            problem = f"is {quoted(cell)}, which is not a finite number" if cell else "is empty"
+            role = next((role for role, codes in rows.keys.items() if codes[row] in _NO_CODE), self._value_role)
+            cell, wanted = (
+                (rows.keys[role][row], "code") if role in rows.keys else (_cell(rows, row, role), "finite number")
+            )
+            problem = f"is {quoted(cell)}, which is not a {wanted}" if cell else "is empty"
             raise self._refusal(rows, missing, f"the {role} {problem}", "missing")
         return rows.drop({"self-loops": blank_diagonal, "missing codes": no_code, "missing values": unknown})
 

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from triads_cli.arrays import Bools, Ints
-from triads_cli.ingest.arrow import Column, to_numpy
+from triads_cli.ingest.arrow import Column, assembled, to_numpy
+from triads_cli.ingest.threads import gather, in_blocks
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\u202f", "''\"\"--  ")
 
@@ -27,6 +28,11 @@ def as_text(cell: object) -> str:
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.date) else str(cell)
 
 
+def index_type(count: int) -> np.dtype[np.signedinteger]:
+    """The narrowest type that can count this far. Sorting millions of rows is limited by the bytes that it moves."""
+    return np.min_scalar_type(-count - 1)
+
+
 @dataclass(frozen=True)
 class Codes:
     """Row i holds `names[index[i]]`. The names are distinct; some may be unused."""
@@ -38,40 +44,62 @@ class Codes:
     def of(cls, cells: Iterable[str]) -> "Codes":
         positions: dict[str, int] = {}
         index = np.fromiter((positions.setdefault(cell, len(positions)) for cell in cells), np.int32)
-        return cls(list(positions), index)
+        return cls(list(positions), index.astype(index_type(len(positions))))
 
     @classmethod
     def constant(cls, name: str, rows: int) -> "Codes":
-        return cls([name], np.zeros(rows, np.int32))
+        return cls([name], np.zeros(rows, index_type(1)))
 
     @classmethod
     def from_arrow(cls, column: Column) -> "Codes":
         if not pa.types.is_dictionary(column.type):
             column = column.dictionary_encode()
-        whole = column.combine_chunks()
-        cells = [*whole.dictionary.to_pylist(), *[None] * bool(whole.null_count)]
-        distinct = cls.of(map(as_text, cells))
-        index = to_numpy(whole.indices, np.int32, null=len(cells) - 1)
-        return cls(distinct.names, index if len(distinct.names) == len(cells) else distinct.index[index])
+        dictionaries = [chunk.dictionary for chunk in column.chunks]
+        entries = (
+            pa.chunked_array(dictionaries, column.type.value_type)
+            .combine_chunks()
+            .dictionary_encode(null_encoding="encode")
+        )
+        cells = [*map(as_text, entries.dictionary.to_pylist()), *[""] * bool(column.null_count)]
+        distinct = cls.of(cells).against(sorted(set(cells)))
+        # Each chunk has a dictionary of its own. Its nulls get the position -1, and so the empty code appended here.
+        positions = np.split(
+            distinct.index[to_numpy(entries.indices, np.int32)], np.cumsum(list(map(len, dictionaries)), dtype=int)
+        )
+
+        def convert(number: int) -> Ints:
+            return np.append(positions[number], distinct.index[-1:]).take(
+                to_numpy(column.chunk(number).indices, np.int32, null=-1)
+            )
+
+        return cls(distinct.names, assembled(column, distinct.index.dtype, convert))
 
     def __getitem__(self, row: int | np.integer) -> str:
-        return self.names[self.index[row]]
+        return self.names[int(self.index[row])]
 
     def to_list(self) -> list[str]:
         return [self.names[position] for position in self.index.tolist()]
 
-    def take(self, rows: Ints | Bools) -> "Codes":
-        return Codes(self.names, self.index[rows])
+    def to_int32(self) -> Ints:
+        return self.index.astype(np.int32)
+
+    def take(self, rows: Ints) -> "Codes":
+        return Codes(self.names, gather(self.index, rows))
 
     def where(self, test: Callable[[str], object]) -> Bools:
         """The rows whose code passes a test."""
         passes = np.array([bool(test(name)) for name in self.names], bool)
-        return passes[self.index] if passes.any() else np.zeros(len(self.index), bool)
+        return gather(passes, self.index) if passes.any() else np.zeros(len(self.index), bool)
 
     def used(self) -> list[str]:
         """The names that some row holds."""
         held = np.zeros(len(self.names), bool)
-        held[self.index] = True
+
+        def mark(block: slice) -> None:
+            if not held.all():
+                held[self.index[block]] = True
+
+        in_blocks(mark, len(self.index))
         return [self.names[position] for position in np.flatnonzero(held).tolist()]
 
     def renamed(self, rename: Callable[[str], str]) -> "Codes":
@@ -84,7 +112,8 @@ class Codes:
         if names == self.names:
             return self
         positions = {name: position for position, name in enumerate(names)}
-        return Codes(names, np.array([positions.get(name, -1) for name in self.names], np.int32)[self.index])
+        moved = np.array([positions.get(name, -1) for name in self.names], index_type(len(names)))
+        return Codes(names, gather(moved, self.index))
 
 
 def on_common_names(columns: Sequence[Codes]) -> list[Codes]:

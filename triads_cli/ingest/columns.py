@@ -1,9 +1,9 @@
 """Which column of a table plays which role."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import as_text
+from triads_cli.ingest.codes import Codes, as_text
 from triads_cli.ingest.header import Request, folded
 from triads_cli.ingest.numbers import is_number
 from triads_cli.ingest.tables import Table
@@ -36,7 +36,7 @@ def no_such_column(table: Table, wanted: str | int, remedy: str) -> InputError:
 
 def assign_roles(table: Table, request: Request, optional: Collection[str] = ()) -> dict[str, int]:
     """The position of each role's column. An optional role is left out if it has none and the user named none."""
-    check_roles(request, optional)
+    _check_roles(request, optional)
     given = request.spec.columns
     positions = {
         role: find_column(table, given.get(role, role)) for role in request.roles if given.get(role) is not False
@@ -47,15 +47,15 @@ def assign_roles(table: Table, request: Request, optional: Collection[str] = ())
         if role not in found and (role in given or role not in optional):
             raise no_such_column(table, given.get(role, role), _how_to_name(table, request, role))
     _refuse_shared_columns(table, request, found)
-    _refuse_data_as_header(table, request, found)
+    refuse_data_as_header(table, request, found)
     return found
 
 
-def check_roles(request: Request, optional: Collection[str]) -> None:
+def _check_roles(request: Request, optional: Collection[str]) -> None:
     for role, column in request.spec.columns.items():
         if role not in request.roles:
             raise InputError(
-                f"The columns of {request.section} are {listing(request.roles)}, not {quoted(role)}. Correct the config."
+                f"`columns` of {request.section} takes the keys {listing(request.roles)}, not {quoted(role)}."
             )
         if column is True or (column is False and role not in optional):
             raise InputError(
@@ -81,6 +81,8 @@ def refuse_left_over(table: Table, request: Request, absent: Collection[str], us
 
 def _how_to_name(table: Table, request: Request, role: str) -> str:
     remedy = f"Give the {role} column's name, or its position from 1, with {request.option(f'columns.{role}', 'NAME')}."
+    if role == "year":
+        return f"{remedy} If the file holds a single year, state it, as in {request.option('year', 2017)}."
     if len(table.headings) == 1:
         return f"{remedy} If the columns were not told apart, say {request.option('separator', 'CHARACTER')}."
     if request.section == "flows" and len(table.headings) > 2 and not table.headings[0] and any(table.headings):
@@ -100,11 +102,12 @@ def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]
             )
 
 
-def _refuse_data_as_header(table: Table, request: Request, found: dict[str, int]) -> None:
+def refuse_data_as_header(table: Table, request: Request, found: dict[str, int], codes: Sequence[Codes] = ()) -> None:
     """With columns given by position, nothing else would show that a row of data was taken for the header."""
     for role, position in found.items():
         heading = table.headings[position]
-        if table.has_header_row and request.spec.columns.get(role) == position + 1 and is_number(heading):
+        by_position = table.has_header_row and str(request.spec.columns.get(role)) == str(position + 1)
+        if by_position and heading and (is_number(heading) or any(heading in column.names for column in codes)):
             raise InputError(
                 f"{table.name}: the first row, {listing(table.headings)}, looks like data. If it is, "
                 f"say {request.option('header', False)}; if not, say {request.option(f'columns.{role}', heading)}."

@@ -10,9 +10,9 @@ import numpy as np
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.columns import assign_roles
+from triads_cli.ingest.columns import assign_roles, find_column
 from triads_cli.ingest.files import open_table
-from triads_cli.ingest.header import Request
+from triads_cli.ingest.header import Request, folded, reach
 from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.numbers import parse_numbers
 from triads_cli.ingest.rows import Rows
@@ -32,7 +32,7 @@ class Concordance:
 def read_concordance(spec: ConcordanceSpec, section: str) -> Concordance:
     request = Request(spec, f"{section}.concordances", ("from", "to", "share"))
     table = open_table(Path(spec.file), request)
-    if len(table.headings) <= 3 and not {"from", "to"} & spec.columns.keys() and request.recognised(table.headings) < 2:
+    if _has_only_the_usual_columns(table, request):
         request = replace(request, spec=msgspec.structs.replace(spec, columns={"from": 1, "to": 2, **spec.columns}))
     positions = assign_roles(table, request, optional=["share"])
     (fine, coarse), cells = table.read(
@@ -44,6 +44,13 @@ def read_concordance(spec: ConcordanceSpec, section: str) -> Concordance:
         if code and target:
             entries.setdefault(code, []).append((target, share, row))
     return Concordance(table.name, {code: _whole(code, lines, table, request) for code, lines in entries.items()})
+
+
+def _has_only_the_usual_columns(table: Table, request: Request) -> bool:
+    """Whether the first two columns can be taken for `from` and `to`, under whatever names."""
+    share = find_column(table, request.spec.columns.get("share") or "share")
+    named = {"from", "to"} & {*request.spec.columns, *map(folded, table.headings)}
+    return not named and (reach(table.headings) or len(table.headings)) == (3 if share == 2 else 2)
 
 
 def _whole(code: str, lines: list[tuple[str, float, int]], table: Table, request: Request) -> dict[str, float]:
@@ -90,6 +97,7 @@ def _refuse_unmapped(rows: Rows, concordance: Concordance, roles: Sequence[str])
         row = rows.first(np.logical_or.reduce([rows.keys[role].where(unmapped.__contains__) for role in roles]))
         role = next(role for role in roles if rows.keys[role][row] in unmapped)
         raise InputError(
-            f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} is not in the concordance {concordance.name}, "
-            f"whose codes are {listing(concordance.shares, 3)}. Add the missing codes to it: {listing(sorted(unmapped))}."
+            f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} is not in the concordance "
+            f"{concordance.name} (its codes: {listing(concordance.shares, 3)}). "
+            f"Add the missing codes to it: {listing(sorted(unmapped))}."
         )

@@ -4,36 +4,37 @@ Arrow reads the files that have one row on each line, which nearly all do. The r
 breaks in cells, columns aligned with spaces) go through Python's parser, which also knows each row's line.
 """
 
-import codecs
 import csv
 import io
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-import chardet
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.arrow import Column, in_threads, text_column
+from triads_cli.ingest.arrow import Column, text_column
 from triads_cli.ingest.codes import Codes, as_text
 from triads_cli.ingest.header import TOP_ROWS, Request, find_header, is_comment, reach
 from triads_cli.ingest.tables import Table
+from triads_cli.ingest.text import Content, as_utf8, unreadable
+from triads_cli.ingest.threads import in_blocks
 from triads_cli.ingest.wording import quoted
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = "\t;,| "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_LONGEST_LINE = 100_000  # characters tried with each separator; a wrong one makes the line a single cell
 _BLOCK_BYTES = 4 << 20
 
 
 class DelimitedTable(Table):
-    def __init__(self, name: str, content: bytes, request: Request) -> None:
+    def __init__(self, name: str, content: Content, request: Request) -> None:
         self.name = name
         self._request = request
-        self._text = _as_utf8(name, content, request)
+        self._text = as_utf8(name, content, request)
         self._separator = self._given_separator() or max(_SEPARATORS, key=self._merit)
         self.point_is_decimal = self._separator not in ";\t"  # what spreadsheets write where 1.234 is a thousand
         top = list(islice(self._records(self._separator), TOP_ROWS))
@@ -59,10 +60,9 @@ class DelimitedTable(Table):
 
     def _merit(self, separator: str) -> tuple[int, bool, int, int]:
         """A separator is likelier if it reveals the wanted headings, and if it cuts many rows into equal numbers."""
-        lines = (line for line in islice(self._open(), TOP_ROWS) if line.strip())
-        rows = [
-            next(csv.reader([line.strip()[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines
-        ]
+        lines = (_untabbed(line) if separator == " " else line.strip("\n") for line in islice(self._open(), TOP_ROWS))
+        cut = (next(_cells([line[:_LONGEST_LINE]], separator), []) for line in lines)
+        rows = list(filter(reach, cut))
         widths = Counter(len(row) for row in rows if len(row) > 1 and not is_comment(row))
         count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
         recognised = self._request.recognised(find_header(rows, self._request)[0]) if count else 0
@@ -70,8 +70,11 @@ class DelimitedTable(Table):
         convincing = separator != " " and 2 * count >= sum(not is_comment(row) for row in rows)
         return recognised if recognised > 1 else 0, convincing, count, width
 
-    def _open(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(self._text), "utf-8-sig", errors="replace")
+    def _open(self) -> Iterator[str]:
+        try:
+            yield from io.TextIOWrapper(pa.BufferReader(self._text), "utf-8-sig")
+        except UnicodeError as error:
+            raise unreadable(self.name, error, self._request) from error
 
     def _records(self, separator: str) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with the line on which it starts."""
@@ -79,14 +82,16 @@ class DelimitedTable(Table):
 
         def lines() -> Iterator[str]:
             for line in self._open():
-                taken.append(line.replace("\t", " ").strip() + "\n" if separator == " " else line)
-                yield "#\n" if len(taken) == 1 and _is_prose(line, separator) else taken[-1]
+                if not taken and line.startswith("# "):
+                    line = line.replace('"', "")  # a comment need not close its quotes
+                taken.append(_untabbed(line) if separator == " " else line)
+                yield taken[-1]
 
         number = 1
         try:
-            for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            for cells in _cells(lines(), separator):
                 if len(taken) > 1:  # either a line break in a cell or a stray quote, which would swallow rows
-                    list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+                    list(_cells(taken, separator, strict=True))
                 if reach(cells):
                     yield number, cells
                 number += len(taken)
@@ -99,11 +104,10 @@ class DelimitedTable(Table):
 
     def _read_regular(self, codes: Sequence[int], numbers: Sequence[int]) -> tuple[list[Codes], list[Column]] | None:
         """The columns, if every line below the header is one row."""
-        has_quotes = b'"' in self._text
-        if not self._first_line or set(codes) & set(numbers) or self._is_padded(has_quotes):
+        if not self._first_line or set(codes) & set(numbers):
             return None
         types = {str(position): pa.dictionary(pa.int32(), pa.string()) for position in codes}
-        types |= {str(position): pa.string() for position in numbers}
+        types |= {str(position): pa.string() for position in {0, *numbers} - {*codes}}
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(self._text),
@@ -117,17 +121,18 @@ class DelimitedTable(Table):
             )
         except pa.ArrowInvalid:
             return None
-        if has_quotes and self._first_line + len(table) <= self._text.count(b"\n") + (self._text[-1:] != b"\n"):
+        columns = [Codes.from_arrow(table[str(position)]) for position in codes]
+        # Arrow knows neither comments nor a quote that follows a space.
+        misread = any(name.startswith(('"', "#")) for column in columns for name in column.names)
+        misread |= 0 not in codes and bool(pc.any(pc.starts_with(table["0"], "#")).as_py())
+        if misread or (self._text.find(b'"') >= 0 and self._first_line + len(table) <= self._count_lines()):
             return None
         self._lines = None
-        return in_threads(Codes.from_arrow, [table[str(p)] for p in codes]), [table[str(p)] for p in numbers]
+        return columns, [table[str(position)] for position in numbers]
 
-    def _is_padded(self, has_quotes: bool) -> bool:
-        """Arrow would take each aligning space for a column, and a quote after a space for text."""
-        if self._separator == " ":
-            return any(gap in self._text for gap in (b"  ", b"\n ", b" \n", b" \r", b"\t"))
-        padded_quote = rb"[\n%b] +\"" % re.escape(self._separator.encode())
-        return has_quotes and b' "' in self._text and re.search(padded_quote, self._text) is not None
+    def _count_lines(self) -> int:
+        text = np.frombuffer(self._text, np.uint8)[:-1]
+        return 1 + sum(in_blocks(lambda block: int(np.count_nonzero(text[block] == ord("\n"))), len(text), 1 << 20))
 
     def _read_irregular(self, codes: Sequence[int], numbers: Sequence[int]) -> tuple[list[Codes], list[Column]]:
         columns: dict[int, list[str]] = {position: [] for position in [*codes, *numbers]}
@@ -136,14 +141,16 @@ class DelimitedTable(Table):
             self._lines.append(number)
             for position, column in columns.items():
                 column.append(cells[position])
+        if 0 in codes:
+            self._refuse_commented_out(columns[0])
         return [Codes.of(columns[p]).renamed(as_text) for p in codes], [text_column(columns[p]) for p in numbers]
 
     def _data_records(self) -> Iterator[tuple[int, list[str]]]:
         width, needed = len(self.headings), reach(self.headings) or len(self.headings)
         for number, cells in self._records(self._separator):
-            if not self._first_line or number < self._first_line:
+            if not self._first_line or number < self._first_line or cells[0].startswith("# "):
                 continue
-            if len(cells) == width or (len(cells) >= needed and reach(cells) <= width and not is_comment(cells)):
+            if len(cells) >= needed and (len(cells) <= width or reach(cells) <= width):
                 yield number, cells + [""] * (width - len(cells))
             elif not is_comment(cells):
                 raise InputError(
@@ -152,27 +159,24 @@ class DelimitedTable(Table):
                     f"{quoted(self._separator)}, or start the line with # if it is a note."
                 )
 
+    def _refuse_commented_out(self, first_cells: list[str]) -> None:
+        """A hashtag is a fine code, but #0111 beside 0111 is likelier a row that someone meant to switch off."""
+        codes = set(first_cells)
+        if doubtful := {code for code in codes if code.startswith("#") and code[1:] in codes}:
+            row = next(row for row, code in enumerate(first_cells) if code in doubtful)
+            raise InputError(
+                f"{self.place(row)}: {quoted(first_cells[row])} may be a code or the start of a comment. "
+                "Put a space after # to make the row a comment, or rename the code."
+            )
 
-def _is_prose(line: str, separator: str) -> bool:
-    """A comment is free text: its quotes need not be closed, nor its words be counted as cells."""
-    return line.startswith("#") and (line.count('"') % 2 == 1 or (separator == " " and line.startswith("# ")))
+
+def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+        yield [" ".join(cells[:2]), *cells[2:]] if separator == " " and cells[:1] == ["#"] else cells
 
 
-def _as_utf8(name: str, content: bytes, request: Request) -> bytes:
-    encoding = (
-        request.spec.encoding
-        or (chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"])
-    )
-    if encoding is None:
-        raise InputError(f"{name} is not a text file. Give a .csv, .tsv, .parquet or .xlsx file, with that ending.")
-    try:
-        text = content.decode(encoding)
-        return content if codecs.lookup(encoding).name == "utf-8" else text.encode()
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{name} cannot be read as {encoding} text ({error}). "
-            f"Save it as UTF-8, or name its encoding, as in {request.option('encoding', 'cp1250')}."
-        ) from error
+def _untabbed(line: str) -> str:
+    return line.replace("\t", " ").strip() + "\n"
 
 
 def _fitted(headings: list[str], first_row: list[str], matrix: bool) -> list[str]:

@@ -21,13 +21,13 @@ def repeated_rows(rows: Rows, repeats: Bools, request: Request) -> InputError:
         heading, values = next(iter(differences.items()))
         condition = f"{heading}={values[0]}"
         condition = quoted(condition) if request.section == "flows" and " " in condition else condition
-        told = "; ".join(f"{quoted(heading)} ({listing(values, 3)})" for heading, values in differences.items())
+        told = ", ".join(f"{quoted(heading)} ({listing(values, 2)})" for heading, values in differences.items())
         remedy = f"Such rows differ in {told}. Select some, as in {request.option('where', condition)}, or {add_up}."
     elif request.section == "flows":
         remedy = remedy.replace("Remove the repeats,", "Remove the repeats, select rows with --where,")
+    earlier = rows.place(row - 1).removeprefix(f"{rows.locate(row)[0].table.name}, ")
     return InputError(
-        f"{rows.place(row)} repeats the {codes} of {rows.place(row - 1)} "
-        f"(repeated rows in all: {int(repeats.sum()):,}). {remedy}"
+        f"{rows.place(row)} repeats the {codes} of {earlier} (repeated rows in all: {int(repeats.sum()):,}). {remedy}"
     )
 
 

@@ -1,6 +1,7 @@
 """Opening a file by its ending: text, Parquet, a workbook or an archive."""
 
 import lzma
+import mmap
 import warnings
 import zipfile
 import zlib
@@ -11,11 +12,13 @@ import pyarrow as pa
 from triads_cli.errors import InputError
 from triads_cli.ingest.header import Request, folded
 from triads_cli.ingest.tables import ParquetTable, Table, Worksheet
+from triads_cli.ingest.text import Content
 from triads_cli.ingest.wording import listing, quoted
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat")
+_MAP_ABOVE = 1 << 24  # bytes; copying a large file into memory takes half as long as parsing it
 _DAMAGE = (OSError, EOFError, NotImplementedError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowException)
 
 
@@ -62,7 +65,7 @@ def _damaged(path: Path, error: Exception) -> InputError:
 def _open(path: Path, request: Request) -> dict[str, Table]:
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq", ".parq"):
-        return {"": ParquetTable(path)}
+        return {"": ParquetTable(path, request)}
     if suffix in _WORKBOOKS:
         return _open_workbook(path, request)
     if suffix == ".zip":
@@ -70,14 +73,18 @@ def _open(path: Path, request: Request) -> dict[str, Table]:
     return {"": _open_text(str(path), _decompressed(path), request)}
 
 
-def _decompressed(path: Path) -> bytes:
-    content, suffix = path.read_bytes(), path.suffix.lower()
+def _decompressed(path: Path) -> Content:
+    suffix = path.suffix.lower()
+    with path.open("rb") as file:
+        content = (
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size > _MAP_ABOVE else file.read()
+        )
     if suffix in _CODECS:
-        content = pa.input_stream(pa.py_buffer(content), _CODECS[suffix]).read()
+        return bytes(pa.input_stream(pa.py_buffer(content), _CODECS[suffix]).read())
     return lzma.decompress(content) if suffix == ".xz" else content
 
 
-def _open_text(name: str, content: bytes, request: Request) -> Table:
+def _open_text(name: str, content: Content, request: Request) -> Table:
     from triads_cli.ingest.delimited import DelimitedTable
 
     return DelimitedTable(name, content, request)

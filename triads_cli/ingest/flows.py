@@ -45,9 +45,9 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
     return Flows(
         layer_names=layers,
         node_names=nodes,
-        layer=rows.keys["layer"].against(layers).index,
-        source=rows.keys["source"].against(nodes).index,
-        target=rows.keys["target"].against(nodes).index,
+        layer=rows.keys["layer"].against(layers).to_int32(),
+        source=rows.keys["source"].against(nodes).to_int32(),
+        target=rows.keys["target"].against(nodes).to_int32(),
         weight=rows.value if cleaner.weighted else None,
         ledger=ledger,
     )

@@ -26,7 +26,7 @@ class Request:
     roles: tuple[str, ...]
     matrix: bool = False
 
-    def option(self, key: str, value: str | bool) -> str:
+    def option(self, key: str, value: str | int) -> str:
         return option(self.section, key, value)
 
     def recognised(self, headings: Iterable[str]) -> int:
@@ -38,7 +38,9 @@ class Request:
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].lstrip().startswith(("#", "%", "```"))
+    """Whether a row looks like a comment. A lone # is the heading of a column of row numbers."""
+    first = cells[0].strip()
+    return first.startswith(("#", "%", "```")) and (first != "#" or reach(cells) == 1)
 
 
 def reach(cells: Sequence[str]) -> int:
@@ -48,24 +50,22 @@ def reach(cells: Sequence[str]) -> int:
 
 def find_header(top: Sequence[Sequence[str]], request: Request) -> tuple[list[str], int]:
     """The headings, and how many of the non-blank rows `top` come before the data."""
-    candidates = [_as_headings(row) for row in top]
-    scores = [request.recognised(headings) for headings in candidates]
-    if max(scores, default=0) >= 2:
-        position = scores.index(max(scores))
-        return candidates[position], position + 1
     plain = [position for position, row in enumerate(top) if not is_comment(row)]
     if not plain:
         return [], len(top)
     tabular = [position for position in plain if sum(bool(cell.strip()) for cell in top[position]) > 1] or plain
     if not request.spec.header:
         return [""] * len(top[tabular[0]]), tabular[0]
-    # A matrix may have no cell above its row labels.
-    usual = max(multimode(reach(top[position]) for position in tabular)) - request.matrix
-    position = next(position for position in tabular if reach(top[position]) >= usual)
-    return candidates[position], position + 1
+    usual = max(multimode(reach(top[position]) for position in tabular))
+    # Edge lists often keep their header in a comment.
+    commented = [position for position in range(tabular[0]) if reach(top[position]) == usual]
+    header = max([*plain, *commented], key=lambda position: request.recognised(_as_headings(top[position])))
+    if request.recognised(_as_headings(top[header])) < 2:
+        # The first row as wide as most; a matrix may have no cell above its row labels.
+        header = next(position for position in tabular if reach(top[position]) >= usual - request.matrix)
+    return _as_headings(top[header]), header + 1
 
 
 def _as_headings(row: Sequence[str]) -> list[str]:
-    """Edge lists often keep their header in a comment."""
     first = as_text(row[0])
     return [first.removeprefix("#").lstrip() or first, *map(as_text, row[1:])]

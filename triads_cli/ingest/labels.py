@@ -111,6 +111,8 @@ def _read_table(table: Table, sheet: str, spec: LabelSpec, request: Request) -> 
                 f"{table.place(row)}: the code {quoted(code)} is named both {quoted(known)} and {quoted(name)}. "
                 f"Keep one, or tell them apart in a column `kind` ({listing(_KINDS)})."
             )
+    if not lists and request.recognised(table.headings):
+        raise InputError(f"{table.name} names no code. Give each row a code and its name.")
     if "kind" not in columns and code_heading and not request.recognised(table.headings):
         lists.setdefault("", {}).setdefault(code_heading, name_heading)  # harmless, and right if there is no header
     return [_CodeList((kind,) if kind else usual, names) for kind, names in lists.items()]

@@ -9,8 +9,8 @@ import numpy as np
 
 from triads_cli.arrays import Array, Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import Codes, as_text, on_common_names
-from triads_cli.ingest.columns import assign_roles, refuse_left_over
+from triads_cli.ingest.codes import Codes, as_text, index_type, on_common_names
+from triads_cli.ingest.columns import assign_roles, refuse_data_as_header, refuse_left_over
 from triads_cli.ingest.files import open_table, stem
 from triads_cli.ingest.filters import nothing_matches, parse_filters, rejected
 from triads_cli.ingest.header import Request
@@ -59,12 +59,12 @@ def load(sources: Sources, spec: InputSpec, schema: Schema) -> Rows:
     rows = Rows(
         keys=_joined_keys(files, schema),
         value=_chained([file.value for file in files]),
-        origin=np.arange(starts[-1], dtype=np.min_scalar_type(-starts[-1] - 1)),
+        origin=np.arange(starts[-1], dtype=index_type(starts[-1])),
         parts=[Part(file.table, file.positions, start) for file, start in zip(files, starts, strict=False)],
     )
     blank, filtered = _chained([file.blank for file in files]), _chained([file.filtered for file in files])
     if blank.any():
-        rows, filtered = rows.take(~blank), filtered[~blank]
+        rows, filtered = rows.select(~blank), filtered[~blank]
     if filtered.all():
         raise nothing_matches(spec.where, files[0].table, schema.request(spec), files[0].positions)
     return rows.drop({"not selected": filtered})
@@ -93,18 +93,19 @@ def _load(table: Table, name: str, spec: InputSpec, schema: Schema) -> _Loaded:
     filters = parse_filters(spec.where, table, request, positions)
     if spec.year is None:
         fixed = [position for position, conditions in filters.items() if conditions.wanted]
-        refuse_left_over(
-            table, request, [r for r in schema.optional if r not in positions], [*positions.values(), *fixed]
-        )
+        absent = [role for role in schema.optional if role not in positions]
+        refuse_left_over(table, request, absent, used=[*positions.values(), *fixed])
 
     *key_roles, value_role = schema.roles
     wanted = sorted({*(positions[role] for role in key_roles if role in positions), *filters})
     codes, cells = table.read(wanted, [positions[value_role]] if value_role in positions else [])
     columns, count = dict(zip(wanted, codes, strict=True)), len(codes[0].index)
     keys = {role: columns[positions[role]] for role in key_roles if role in positions}
+    refuse_data_as_header(table, request, positions, list(keys.values()))
     value = parse_numbers(cells[0], table, request) if cells else np.ones(count)
-    blank = np.logical_and.reduce([column.where(lambda code: not code) for column in keys.values()])
-    blank &= np.isnan(value) | (not cells)
+    blank = np.isnan(value) if cells else np.ones(count, bool)
+    for column in keys.values():
+        blank &= column.where(lambda code: not code)
     if blank.all():
         raise InputError(f"{table.name} has no rows of data below its header. Export or download it again.")
     keys.setdefault(key_roles[0], Codes.constant(name if spec.year is None else str(spec.year), count))

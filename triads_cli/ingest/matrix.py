@@ -25,10 +25,8 @@ class Matrix(Table):
         self.name, self.point_is_decimal = grid.name, grid.point_is_decimal
         self.headings = list(request.roles[-3:])
         self._grid = grid
-        # A workbook's matrix need not start in column A.
-        first = next((p for p in range(1, len(grid.headings)) if grid.headings[p]), len(grid.headings))
-        positions = [p for p in range(first, len(grid.headings)) if grid.headings[p]]
-        (self._rows,), self._cells = grid.read([first - 1], positions)
+        positions = [position for position, heading in enumerate(grid.headings) if position and heading]
+        (self._rows,), self._cells = grid.read([0], positions)
         self._columns = Codes.of(grid.headings[position] for position in positions)
         self._check_labels(square)
 
@@ -53,7 +51,7 @@ class Matrix(Table):
         )
         if not columns or (square and rows != columns):
             raise InputError(
-                f"{self.name} is not a square matrix. Labels of rows only: {listing(sorted(rows - columns)) or 'none'}; "
-                f"of columns only: {listing(sorted(columns - rows)) or 'none'}. "
+                f"{self.name} is not a square matrix. Labels of rows only: {listing(sorted(rows - columns))}; "
+                f"of columns only: {listing(sorted(columns - rows))}. "
                 "Put the same labels in the first row and the first column."
             )

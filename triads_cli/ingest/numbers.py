@@ -74,7 +74,7 @@ def _matches(text: Column, pattern: str) -> Bools:
 def _decimal_mark(text: Column, fits: dict[str, Bools], table: Table, request: Request) -> str:
     """One mark for the whole column, proven by a cell that can be read in only one way."""
     proofs = {mark: np.flatnonzero(fits[mark] & ~fits[other]) for mark, other in _OTHER_MARK.items()}
-    mark = request.spec.decimal or max(proofs, key=lambda mark: len(proofs[mark]))
+    mark = request.spec.decimal or ("," if len(proofs[","]) > len(proofs["."]) else ".")
     if len(against := proofs[_OTHER_MARK[mark]]):
         row = int(against[0])
         basis = request.option("decimal", mark) if request.spec.decimal else "other rows"

@@ -46,9 +46,9 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
         years=list(map(int, years.names)),
         countries=countries.names,
         activities=activities.names,
-        year=years.index,
-        country=countries.index,
-        activity=activities.index,
+        year=years.to_int32(),
+        country=countries.to_int32(),
+        activity=activities.to_int32(),
         value=rows.value,
         ledger=ledger,
     )
@@ -56,8 +56,10 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
 
 def _with_years(rows: Rows, spec: InputSpec, name: str) -> Rows:
     """Years in one spelling, which sorts as numbers do, and only the year that the user chose, if any."""
+    if spec.totals == "drop":
+        rows = rows.drop({"totals": rows.keys["year"].where(is_total_name)})
     written = rows.keys["year"]
-    wrong = written.where(lambda year: year and not _YEAR.fullmatch(year) and not is_total_name(year))
+    wrong = written.where(lambda year: year and not _YEAR.fullmatch(year))
     if wrong.any():
         row = rows.first(wrong)
         remedy = option(name, "where", f"year!={written[row]}")

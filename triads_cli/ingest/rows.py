@@ -1,16 +1,17 @@
 """The rows of an input on their way through the checks, with the losses so far."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
-from triads_cli.ingest.arrow import in_threads
-from triads_cli.ingest.codes import Codes
+from triads_cli.arrays import Array, Bools, Floats, Ints
+from triads_cli.ingest.codes import Codes, index_type
 from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.tables import Table
+from triads_cli.ingest.threads import gather, in_blocks, in_threads
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,18 @@ class Rows:
         rows = np.flatnonzero(marked)
         return int(rows[self.origin[rows].argmin()])
 
-    def take(self, rows: Ints | Bools) -> "Rows":
-        arrays = [self.value, self.origin, *(codes.index for codes in self.keys.values())]
-        value, origin, *indices = in_threads(lambda array: array[rows], arrays)
-        keys = {
-            role: Codes(codes.names, index) for (role, codes), index in zip(self.keys.items(), indices, strict=True)
-        }
+    def take(self, rows: Ints) -> "Rows":
+        return self._rebuilt([gather(array, rows) for array in self._arrays()])
+
+    def select(self, marked: Bools) -> "Rows":
+        return self._rebuilt(in_threads(lambda array: array[marked], self._arrays()))
+
+    def _arrays(self) -> list[Array]:
+        return [self.value, self.origin, *(codes.index for codes in self.keys.values())]
+
+    def _rebuilt(self, arrays: list[Array]) -> "Rows":
+        value, origin, *indices = arrays
+        keys = {role: Codes(self.keys[role].names, index) for role, index in zip(self.keys, indices, strict=True)}
         return replace(self, keys=keys, value=value, origin=origin)
 
     def with_keys(self, keys: Mapping[str, Codes]) -> "Rows":
@@ -66,10 +73,12 @@ class Rows:
         """Without the marked rows, each of which is booked under the first reason that marks it."""
         lost, losses = np.zeros(len(self), bool), []
         for item, marked in reasons.items():
+            if not marked.any():
+                continue
             values = np.sort(self.value[marked & ~lost])  # so that the sum does not depend on the order of the rows
             losses.append(Entry(item, len(values), float(np.nansum(values))))
             lost |= marked
-        return (self.take(~lost) if lost.any() else self).noting(*losses)
+        return (self.select(~lost) if losses else self).noting(*losses)
 
     def self_loops(self) -> Bools:
         if "source" not in self.keys:
@@ -90,20 +99,23 @@ class Rows:
         if not repeats.any():
             return self
         by_value = self.value.argsort()
-        by_run, _ = _sort(np.cumsum(~repeats)[by_value])
+        by_run, _ = _sort(np.cumsum(~repeats, dtype=np.int64)[by_value])
         sums = np.add.reduceat(self.value[by_value[by_run]], np.flatnonzero(~repeats))
-        return replace(self.take(~repeats), value=sums).noting(Entry(item, int(repeats.sum()), 0.0))
+        return replace(self.select(~repeats), value=sums).noting(Entry(item, int(repeats.sum()), 0.0))
 
 
 def combined(columns: Sequence[Codes]) -> Ints:
     """One integer for each row, which sorts as the tuple of its codes does."""
-    key, span = columns[0].index.astype(np.int64), len(columns[0].names)
-    for codes in columns[1:]:
-        if span * len(codes.names) >= 2**63:
-            key, span = np.unique(key, return_inverse=True)[1], len(key)
-        key *= len(codes.names)
-        key += codes.index
-        span *= len(codes.names)
+    if math.prod(len(codes.names) for codes in columns) >= 2**63:
+        return np.unique(np.stack([codes.index for codes in columns]), axis=1, return_inverse=True)[1]
+    key = np.zeros(len(columns[0].index), np.int64)
+
+    def fill(block: slice) -> None:
+        for codes in columns:
+            key[block] *= len(codes.names)
+            key[block] += codes.index[block]
+
+    in_blocks(fill, len(key))
     return key
 
 
@@ -111,12 +123,19 @@ def _sort(key: Ints) -> tuple[Ints, Ints]:
     """The stable order of non-negative keys, and the keys in that order. Overwrites `key`."""
     row_bits = len(key).bit_length()
     if int(key.max()).bit_length() + row_bits > 63:
-        order = key.argsort(kind="stable")
-        return order, key[order]
+        by_key = key.argsort(kind="stable")
+        return by_key, key[by_key]
+    order = np.empty(len(key), index_type(len(key)))
+
+    def pack(block: slice) -> None:
+        key[block] = key[block] << row_bits | np.arange(block.start, block.stop)
+
+    def unpack(block: slice) -> None:
+        order[block] = key[block] & (1 << row_bits) - 1
+        key[block] >>= row_bits
+
     # Sorting values, with the row in their low bits, is several times faster than an argsort.
-    key <<= row_bits
-    key |= np.arange(len(key), dtype=np.min_scalar_type(-len(key)))
+    in_blocks(pack, len(key))
     key.sort()
-    order = key & ((1 << row_bits) - 1)
-    key >>= row_bits
+    in_blocks(unpack, len(key))
     return order, key

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.arrow import Column, in_threads, text_column
+from triads_cli.ingest.arrow import Column, text_column
 from triads_cli.ingest.codes import Codes, as_text
 from triads_cli.ingest.header import TOP_ROWS, Request, find_header
+from triads_cli.ingest.threads import in_threads
 from triads_cli.ingest.wording import quoted
 
 if TYPE_CHECKING:
@@ -43,6 +44,9 @@ class Table(ABC):
 class Worksheet(Table):
     def __init__(self, name: str, cells: Sequence[Sequence[object]], request: Request) -> None:
         filled = [(number, row) for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)]
+        if request.matrix and filled:  # whose labels are in its first column, which need not be A
+            margin = min(next(column for column, cell in enumerate(row) if cell != "") for _, row in filled)
+            filled = [(number, row[margin:]) for number, row in filled]
         self.name = name
         self.headings, start = find_header([list(map(as_text, row)) for _, row in filled[:TOP_ROWS]], request)
         self._rows = filled[start:]
@@ -79,7 +83,7 @@ class _TypedTable(Table):
             return in_threads(read_codes, codes), [_numbers_or_text(self._column(position)) for position in numbers]
         except (OSError, pa.ArrowException) as error:
             raise InputError(
-                f"{self.name}: a column cannot be read ({error}). Save the table again, with columns of text or numbers."
+                f"{self.name}: a column cannot be read ({error}). Save it again, with columns of text or numbers."
             ) from error
 
 
@@ -90,12 +94,18 @@ def _numbers_or_text(column: Column) -> Column:
 
 
 class ParquetTable(_TypedTable):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, request: Request) -> None:
         import pyarrow.parquet as pq
 
         self.name = str(path)
         with pq.ParquetFile(path) as file:
-            self._fields = file.schema_arrow.names
+            schema = file.schema_arrow
+        # pandas saves its index last: the row labels of a matrix, or else, if it has no name, mere row numbers.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        if request.matrix:
+            self._fields = sorted(schema.names, key=lambda field: field not in index)
+        else:
+            self._fields = [field for field in schema.names if not field.startswith("__index_level_")]
         self.headings = list(map(as_text, self._fields))
 
     def _column(self, position: int) -> Column:
@@ -108,8 +118,8 @@ class ParquetTable(_TypedTable):
 
 class FrameTable(_TypedTable):
     def __init__(self, frame: "pd.DataFrame", name: str, request: Request) -> None:
-        labelled = any(frame.index.names) or (request.matrix and len(frame) == len(frame.columns))
-        labelled |= request.matrix and frame.index.inferred_type == "string"
+        numbered = frame.index.inferred_type == "integer" and len(frame) != len(frame.columns)
+        labelled = any(frame.index.names) or (request.matrix and not numbered)
         self.name = f"the {quoted(name)} data frame"
         self._frame = frame.reset_index(allow_duplicates=True) if labelled else frame
         self.headings = list(map(as_text, self._frame.columns))

@@ -1,13 +1,11 @@
 """Noticing a total, such as the world, among the codes: it would count everything twice."""
 
 import re
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.ingest.arrow import in_threads
-from triads_cli.ingest.codes import Codes
+from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.ingest.rows import Rows, combined
 
 _TOTAL_NAME = re.compile(
@@ -24,42 +22,41 @@ def is_total_name(code: str) -> bool:
     return _TOTAL_NAME.fullmatch(code) is not None
 
 
-def find_sums(rows: Rows, roles: Sequence[str]) -> dict[str, set[str]]:
-    """For each role, the codes that equal the sum of the rest. The rows must be unique."""
-    found = dict(zip(roles, in_threads(lambda role: _sums_of_the_rest(rows, role), roles), strict=True))
-    # A world total leaves out what a country supplies to itself, while the margin of a matrix includes it.
+def find_sums(rows: Rows, role: str) -> set[str]:
+    """The codes that equal the sum of the rest. The rows must be sorted and unique.
+
+    One pass finds the codes with about half of a layer's value; only those are compared partner by partner.
+    """
+    slices, codes = next(iter(rows.keys.values())), rows.keys[role]
+    starts = np.searchsorted(slices.index, np.arange(len(slices.names), dtype=slices.index.dtype)).tolist()
+    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(rows)]) if stop > start]
+    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
     loops = rows.self_loops()
-    if rows.value[loops].sum() > _TOLERANCE * rows.value.sum() and loops.any():
-        abroad = find_sums(rows.take(~loops), roles)
-        found = {role: found[role] | abroad[role] for role in roles}
+    holdings = [_holdings(codes.index[span], rows.value[span], loops[span]) for span in spans]
+    if codes is slices:
+        spans, holdings = (
+            [slice(len(rows))],
+            [(np.concatenate([h[0] for h in holdings]), np.hstack([h[1] for h in holdings]))],
+        )
+    found: set[str] = set()
+    for variant in range(1 + loops.any()):
+        suspect = np.full(len(rows), -1, codes.index.dtype)
+        for span, (holders, held) in zip(spans, holdings, strict=True):
+            if abs(held[variant].max() - held[variant].sum() / 2) < 0.05 * held[variant].sum():
+                suspect[span] = holders[held[variant].argmax()]
+        examined = (suspect >= 0) & ~loops if variant else suspect >= 0
+        if examined.any():
+            found |= _confirmed(rows.select(examined), role, suspect[examined])
     return found
 
 
-def _sums_of_the_rest(rows: Rows, role: str) -> set[str]:
-    """One pass finds the codes with about half of a layer's value; only those are compared partner by partner."""
-    slices, codes = next(iter(rows.keys.values())), rows.keys[role]
-    if codes is slices:
-        slices = Codes.constant("", len(rows))
-    suspects = _holders_of_half(slices, codes, rows.value)
-    if (suspects < 0).all():
-        return set()
-    suspect = suspects[slices.index]
-    return _confirmed(rows.take(suspect >= 0), role, suspect[suspect >= 0])
-
-
-def _holders_of_half(slices: Codes, codes: Codes, value: Floats) -> Ints:
-    """For each slice, the code that holds about half of its value, or -1."""
-    cell, cells = combined([slices, codes]), None
-    if len(slices.names) * len(codes.names) > 4 * len(value):  # too sparse for a table of every pair
-        cells, cell = np.unique(cell, return_inverse=True)
-    held = np.bincount(cell, value)
-    slice_of, code_of = np.divmod(np.arange(len(held)) if cells is None else cells, len(codes.names))
-    whole = np.bincount(slice_of, held)[slice_of]
-    half = np.flatnonzero(abs(held - whole / 2) < 0.05 * whole)
-    half = half[held[half].argsort(kind="stable")]  # of two such codes, the larger is written last
-    holders = np.full(len(slices.names), -1, np.int32)
-    holders[slice_of[half]] = code_of[half]
-    return holders
+def _holdings(codes: Ints, value: Floats, loops: Bools) -> tuple[Ints, Floats]:
+    """The codes of one layer, and their values with and without self-loops."""
+    low, high = int(codes.min()), int(codes.max())
+    holders = np.arange(low, high + 1) if high - low < len(codes) else np.unique(codes)
+    position = codes - low if high - low < len(codes) else holders.searchsorted(codes)
+    held = np.bincount(position, value) if high > low else value.sum(keepdims=True)
+    return holders, np.stack([held, held - np.bincount(position[loops], value[loops], len(held))])
 
 
 def _confirmed(rows: Rows, role: str, suspect: Ints) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _FLAGS = {"duplicates": "--sum-duplicates", "header": "--no-header", "matrix": "--matrix"}
 
 
-def option(section: str, key: str, value: str | bool) -> str:
+def option(section: str, key: str, value: str | int) -> str:
     """A setting as the user would type it: a flag for the flows, a config key for every other input."""
     role = key.removeprefix("columns.")
     if section != "flows":
@@ -26,4 +26,4 @@ def quoted(text: str) -> str:
 def listing(texts: Iterable[str], most: int = 8) -> str:
     texts = list(texts)
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(quoted, texts[:most])) + rest
+    return ", ".join(map(quoted, texts[:most])) + rest or "none"

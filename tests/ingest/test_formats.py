@@ -1,0 +1,247 @@
+"""However a table is saved, it gives the clean file's links or a message that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import subprocess
+import sys
+import unicodedata
+import zipfile
+
+import pandas as pd
+import pytest
+
+HEADER = ["layer", "source", "target", "weight"]
+LINKS = [
+    ("0111", "Côte d'Ivoire", "NA", 1234.5),
+    ("0111", "NA", "a/b", 2500.0),
+    ("10.1", "Wheat", "wheat", 0.25),
+    ("10.10", "China, mainland", "NA", 1200000.75),
+    ("111", "NA", "Côte d'Ivoire", 17.125),
+]
+FRAME = pd.DataFrame(LINKS, columns=HEADER)
+
+
+def text(separator=",", number=str, header=HEADER, **dialect):
+    file = io.StringIO()
+    rows = [[*link[:3], number(link[3])] for link in LINKS]
+    csv.writer(file, delimiter=separator, lineterminator="\n", **dialect).writerows([header, *rows])
+    return file.getvalue()
+
+
+def european(value):
+    return f"{value:,}".translate(str.maketrans(",.", ".,"))
+
+
+CLEAN = text()
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": text("\t"),
+    "bars": text("|"),
+    "spaces": text(" "),
+    "aligned": text("|", quoting=csv.QUOTE_ALL).replace("|", "   "),
+    "decimal commas": text(";", lambda value: str(value).replace(".", ",")),
+    "thousands points": text(";", european),
+    "thousands commas": text(",", "{:,}".format),
+    "thousands spaces": text(";", lambda value: european(value).replace(".", "\u00a0")),
+    "exponents": text(",", "{:.10E}".format),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "padded": text("|").replace("|", " , ").replace("China, mainland", '"China, mainland"'),
+    "padded and quoted": text("|", quoting=csv.QUOTE_ALL).replace("|", ", "),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": text("\t").encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "one curly apostrophe": CLEAN.replace("'", "\u2019", 1),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Trade by source, in tonnes\n\nExported,2024\n" + CLEAN,
+    "title from a spreadsheet": "Trade,,,\n,,,\n" + CLEAN + ",,,\n,,,\n",
+    "sep line": "sep=;\n" + text(";"),
+    "comments": '# a 5" disk,"copied\n# layer,source,target,weight\n' + CLEAN + "# a, b, c, d\n#end\n",
+    "header in a comment": "# Flows\n# " + CLEAN,
+    "header in a comment, spaces": "# from source to target\n# " + text(" "),
+    "blank rows": CLEAN.replace("\n", "\n\n") + "  \n",
+    "header case": text(header=[" Layer", "SOURCE ", "Target", "WEIGHT"]),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("weight,", "weight"),
+    "notes with line breaks": FRAME.assign(note='two\n"lines"').to_csv(index=False),
+    "row numbers": FRAME.to_csv(index_label="#"),
+    "column order": FRAME[HEADER[::-1]].to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_text_as_users_save_it(links, form):
+    assert links(SAVED_AS[form]) == LINKS
+
+
+@pytest.mark.parametrize(("ending", "pack"), [("gz", gzip.compress), ("BZ2", bz2.compress), ("xz", lzma.compress)])
+def test_compressed(links, refusal, save, ending, pack):
+    packed = pack(CLEAN.encode())
+    assert links(save(packed, f"f.csv.{ending}")) == LINKS
+    assert "damaged" in refusal(save(packed[:-30], f"f.csv.{ending}"))
+
+
+def test_archive_with_code_lists_beside_the_data(links, tmp_path):
+    with zipfile.ZipFile(tmp_path / "bulk.zip", "w") as archive:
+        archive.writestr("flags.csv", "flag,meaning\nA,official\n")
+        archive.writestr("data.csv", CLEAN)
+    assert links(tmp_path / "bulk.zip") == LINKS
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME.astype("category"), FRAME.astype(object), FRAME.set_index("layer")])
+def test_parquet_and_data_frames(links, tmp_path, frame):
+    frame.to_parquet(tmp_path / "f.parquet", row_group_size=2)
+    assert links(tmp_path / "f.parquet") == links(frame) == LINKS
+
+
+def test_typed_codes_read_as_their_digits(links, tmp_path):
+    frame = pd.DataFrame({"source": [10, 9], "target": [9.0, 2.5]}, index=[7, 3])
+    frame.to_parquet(tmp_path / "flows.parquet")
+    assert (
+        links(tmp_path / "flows.parquet") == links(frame) == [("flows", "10", "9", None), ("flows", "9", "2.5", None)]
+    )
+
+
+@pytest.mark.parametrize("column", ["source", "weight"])
+@pytest.mark.parametrize("rows", [[1], [0, 1, 2, 3, 4]])
+def test_nulls_are_refused(refusal, tmp_path, column, rows):
+    cells = [None if row in rows else cell for row, cell in enumerate(FRAME[column])]
+    frame = FRAME.assign(**{column: cells})
+    frame.to_parquet(tmp_path / "f.parquet")
+    for source in (frame, tmp_path / "f.parquet"):
+        assert f"row {rows[0] + 1}: the {column} is empty" in refusal(source)
+
+
+def test_workbook(links, refusal, workbook):
+    offset = [[], [None, "Trade"], *([None, *row] for row in [HEADER, *LINKS])]
+    assert links(workbook({"Notes": [["About", "this"]], "Data": offset})) == LINKS
+    years = workbook({"2010": [HEADER, *LINKS], "2011": [[], HEADER, LINKS[0], [], ["a", "b", "c", "n/a"]]})
+    assert "--sheet" in refusal(years)
+    assert links(years, sheet="2010") == links(years, sheet=2010) == links(years, sheet=1) == LINKS
+    assert 'sheet "2011", row 5: the weight is "n/a"' in refusal(years, sheet="2011")
+    assert '"2010", "2011"' in refusal(years, sheet="2012")
+
+
+def test_a_true_number_in_a_workbook_never_has_a_thousands_mark(refusal, workbook):
+    rows = [HEADER, ["x", "a", "b", 1.234], ["x", "a", "c", "12,5"], ["x", "a", "d", "7,5"]]
+    assert "row 2" in refusal(workbook({"Data": rows}))
+
+
+def test_a_late_accent_decides_the_encoding(flows):
+    rows = "".join(f"n{number},m\n" for number in range(40_000))
+    assert "Côte" in flows(f"source,target\n{rows}Côte,m\n".encode("cp1252")).node_names
+
+
+def test_other_encodings_are_named(flows, refusal):
+    content = "source,target\nŁódź,Plzeň\n".encode("cp1250")
+    assert flows(content, encoding="cp1250").node_names == ["Plzeň", "Łódź"]
+    assert "--encoding" in refusal(content, encoding="utf-8")
+    assert "--encoding" in refusal(content, encoding="polish")
+
+
+@pytest.mark.parametrize(("cell", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])
+def test_ambiguous_numbers(links, refusal, cell, point, comma):
+    content = f"source;target;weight\na;b;7\nb;c;{cell}\n"
+    assert f'row 3: "{cell}" is ambiguous' in refusal(content)
+    assert links(content, decimal=".")[1][3] == point
+    assert links(content, decimal=",")[1][3] == comma
+    assert links(content + "c;d;0.5\n")[1][3] == point
+    assert links(content + "c;d;0,5\n")[1][3] == comma
+
+
+def test_a_point_between_commas_is_a_decimal_point(links):
+    assert links("source,target,weight\na,b,1.234\n")[0][3] == 1.234
+
+
+def test_mixed_decimal_marks_are_never_dropped_as_missing(refusal):
+    assert 'row 3: "2,5"' in refusal("source;target;weight\na;b;1.5\nb;c;2,5\nc;d;3.5\n", missing="drop")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "is empty"),
+        ("\n\n# nothing\n", "is empty"),
+        ("source,target\n", "no rows of data"),
+        ("source,target\n,\n", "no rows of data"),
+        (bytes(range(256)) * 4, "not a text file"),
+        ("source,target,weight\na,b,1\n\nb,c", 'row 4: "b,c" has 2 cell'),
+        ("source,target,weight\na,b,1\nKorea, Rep.,c,2\n", "row 3"),
+        ("source,target,weight\na,b,1,5\nb,c,2,5\n", "row 2"),
+        ('layer,source,target,weight,note\nx,a,b,1,"oops\nx,b,c,2,\nx,c,d,3,\n', "row 2: a quotation mark"),
+        ('Title\n\nsource,target,weight\n"a\nb",c,1\n\n# note\nc,d,?\n', "row 8: the weight"),
+        ("Title\r\n\r\nsource,target,weight\r\na,c,1\r\n\r\nc,d,?\r\n", "row 6: the weight"),
+        ("source,target\na,b\n#a,c\n", 'row 3: "#a" may be a code'),
+        ("source,target\na,#N/A\n", 'row 2: the target is "#N/A"'),
+        ("source:target\na:b\n", "--separator"),
+    ],
+)
+def test_broken_text(refusal, content, words):
+    message = refusal(content)
+    assert "flows.csv" in message
+    assert words in message
+
+
+def test_hashtags_are_codes(flows):
+    assert flows("source,target\n#a,#b\n#b,#c\n").node_names == ["#a", "#b", "#c"]
+
+
+@pytest.mark.parametrize("name", ["f.parquet", "f.xlsx", "f.zip", "f.csv.gz"])
+def test_wrong_ending(refusal, save, name):
+    assert f"{name} is damaged" in refusal(save(CLEAN, name))
+
+
+def test_not_a_file(refusal, tmp_path):
+    assert "does not exist" in refusal(tmp_path / "absent.csv")
+    assert "is a folder" in refusal(tmp_path)
+
+
+MATRIX = [("flows", "01", "1", 2.5), ("flows", "01", "NA", 3.0), ("flows", "NA", "01", 4.0)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",01,1,NA\n01,0,2.5,3\n1,0,0,0\nNA,4,0,9\n",
+        "Use table\n\nfrom/to;NA;1;01\n01;3;2,5;\n1;0;;0\n\nNA;;0;4\n",
+        '"01" "1" "NA"\n"01" 0 2.5 3\n"1" 0 0 0\n"NA" 4 0 0\n',
+        ",01,1,NA,Total\n01,0,2.5,3,5.5\n1,0,0,0,0\nNA,4,0,0,4\n",
+    ],
+)
+def test_matrix_rows_supply_columns(links, content):
+    assert links(content, matrix=True, totals="drop") == MATRIX
+
+
+def test_matrix_in_other_containers(links, workbook, tmp_path):
+    labels, cells = ["01", "1", "NA"], [[0, 2.5, 3], [0, 0, 0], [4, 0, 0]]
+    frame = pd.DataFrame(cells, labels, labels)
+    frame.to_parquet(tmp_path / "flows.parquet")
+    rows = [[], [None, "to", *labels], *([None, label, *row] for label, row in zip(labels, cells, strict=True))]
+    for source in (frame, tmp_path / "flows.parquet", workbook({"Use": rows})):
+        assert links(source, matrix=True) == MATRIX
+
+
+def test_bad_matrices(refusal):
+    assert 'row 3, column "a": the weight is empty' in refusal(",a,b\na,0,1\nb,,0\n", matrix=True)
+    assert 'rows only: "c"; of columns only: "b"' in refusal(",a,b\na,0,1\nc,1,0\n", matrix=True)
+    assert "--matrix" in refusal(",a,b\na,0,1\nb,1,0\n")
+
+
+def test_reading_imports_nothing_heavy(save, tmp_path):
+    FRAME.to_parquet(tmp_path / "f.parquet")
+    script = (
+        "import sys; from triads_cli.ingest import flows, labels, panels, spec\n"
+        "for path in sys.argv[1:]: flows.read_flows([path], spec.InputSpec())\n"
+        "print(sorted({'pandas', 'numba', 'scipy'} & sys.modules.keys()))"
+    )
+    paths = [tmp_path / "f.parquet", save(CLEAN), save(SAVED_AS["thousands points"] + "# end\n", "g.csv")]
+    assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "[]\n"
+
+
+def test_a_comment_is_seen_in_a_column_that_is_not_used(links):
+    content = "id,source,target\n1,a,b\n# 2,b,c\n"
+    assert links(content, columns={"layer": False, "weight": False}) == [("flows", "a", "b", None)]
