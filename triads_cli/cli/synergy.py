@@ -36,7 +36,7 @@ _analysis = options.together(
 
 
 def _given_with_inputs(**chosen: Any) -> dict[str, Any]:
-    inputs = {name: {"digits": chosen.pop(f"{kind}_digits")} for name, kind in _INPUTS.items()}
+    inputs: dict[str, Any] = {name: {"digits": chosen.pop(f"{kind}_digits")} for name, kind in _INPUTS.items()}
     return options.given(**chosen, **inputs)
 
 
@@ -120,7 +120,8 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     """Test every pair of technologies with every product, and write the best to OUT/scan.
 
     Run it after `fit` or `run`, whose samples, seed and alpha it uses. Motifs are ranked by their mean p over the
-    year pairs. Ties go to the smaller p of the weaker link, then to the larger observed value, then to the codes.
+    year pairs. Ties go to the motif that more countries hold whole, then to the smaller p of the weaker link, then to
+    the larger observed value, then to the earlier codes.
     """
     from triads_cli.synergy import stages
 

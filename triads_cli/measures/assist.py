@@ -5,6 +5,7 @@ for a link if its ratio is 1 or more, and for a motif if the product of the two 
 hold the product are visited, so the cost is O(samples x technologies x links of the product layer / 16).
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from triads_cli.measures.tiles import (
     STRIP,
     lowest_bit,
     popcount,
+    prefetch,
     products_reach_one,
     reach_one,
     sum_bit_rows,
@@ -34,14 +36,14 @@ class TechnologyDraws(NamedTuple):
 
 
 class ProductDraws(NamedTuple):
-    """The same for a product layer, and for the 64 products of one word."""
+    """The same for a block of products of a product layer."""
 
-    holders: Ints  # [sample, word of countries, product]
+    holders: Ints  # [product, sample, word of countries]
     inverse_diversification: Floats  # [sample, country]
 
 
 class Motifs(NamedTuple):
-    """Triples as indices, sorted by product."""
+    """Triples as int32 indices."""
 
     first: Ints
     second: Ints
@@ -80,15 +82,11 @@ def technology_draws(bits: Ints) -> TechnologyDraws:
     return TechnologyDraws(bits, inverse)
 
 
-def inverse_diversification(bits: Ints) -> Floats:
+def product_draws(bits: Ints, products: range) -> ProductDraws:
     inverse = np.empty(bits.shape[:2], np.float32)
+    holders = np.empty((len(products), len(bits), padded(bits.shape[1], 64) // 64), np.uint64)
     _invert_diversifications(bits, inverse)
-    return inverse
-
-
-def product_draws(bits: Ints, inverse: Floats, word: int) -> ProductDraws:
-    holders = np.zeros((len(bits), padded(bits.shape[1], 64) // 64, 64), np.uint64)
-    _list_holders(bits, word, holders)
+    _list_holders(bits, products.start, holders)
     return ProductDraws(holders, inverse)
 
 
@@ -101,12 +99,20 @@ def observed_assist(technologies: Bools, products: Bools, chosen: slice = slice(
     return assist
 
 
-def countries_holding(technologies: Bools, products: Bools, motifs: Motifs) -> Ints:
-    """How many countries hold all three activities of each motif."""
-    holders, exporters = (np.packbits(matrix, axis=0) for matrix in (technologies, products))
+def holder_bits(matrices: Sequence[Bools]) -> Ints:
+    """`bits[activity, word]`, with a bit for each country in each of these years."""
+    packed = np.packbits(np.concatenate(matrices).T, axis=1)
+    return np.ascontiguousarray(np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))).view(np.uint64)
+
+
+@kernel
+def countries_holding(technologies: Ints, products: Ints, motifs: Motifs) -> Ints:
+    """How many countries hold all three activities of each motif, summed over the year pairs of the `holder_bits`."""
     shared = np.zeros(len(motifs.product), np.int64)
-    for held, exported in zip(holders, exporters, strict=True):
-        shared += np.bitwise_count(held[motifs.first] & held[motifs.second] & exported[motifs.product])
+    for motif in range(len(shared)):
+        first, second, product = motifs.first[motif], motifs.second[motif], motifs.product[motif]
+        for word in range(products.shape[1]):
+            shared[motif] += popcount(technologies[first, word] & technologies[second, word] & products[product, word])
     return shared
 
 
@@ -121,65 +127,88 @@ def ratio_scales(assist: Floats, countries: int) -> Floats:
     return scales
 
 
+def empty_ratios(chunks: tuple[int, ...], width: int) -> Floats:
+    """A chunk is `[sample // 16, technology, sample % 16]`, the order in which it is written."""
+    return aligned_zeros((*chunks, CHUNK // SIDE, width, SIDE), np.float32)
+
+
 def count_extremes(
     assist: Floats, technology_bits: Ints, product_bits: Ints, samples: int, motifs: Motifs
 ) -> tuple[Ints, Ints]:
-    """For one year pair: the samples that reach the observed value, for `links[product, technology]` and motifs."""
-    technologies, inverse = technology_draws(technology_bits), inverse_diversification(product_bits)
+    """For one year pair: the samples that reach the observed value, for `links[product, technology]` and for motifs.
+
+    The motifs must be sorted by product.
+    """
+    technologies, products = technology_draws(technology_bits), product_draws(product_bits, range(len(assist)))
     scales = ratio_scales(assist, product_bits.shape[1])
-    ratios = aligned_zeros((scales.shape[1], CHUNK), np.float32)
     links, triples = np.zeros(scales.shape, np.int32), np.zeros(len(motifs.product), np.int32)
     starts = np.searchsorted(motifs.product, np.arange(len(assist) + 1))
-    first, second = motifs.first.astype(np.uint32), motifs.second.astype(np.uint32)
-    for word, product in enumerate(range(0, len(assist), 64)):
-        products, block = product_draws(product_bits, inverse, word), slice(product, product + 64)
-        _count(technologies, products, scales[block], ratios, first, second, starts[product:], links[block], triples)
+    _count(technologies, products, scales, empty_ratios((), scales.shape[1]), motifs, starts, links, triples)
     is_void = assist == 0
-    triples[is_void[motifs.product, first] | is_void[motifs.product, second]] = samples
+    triples[is_void[motifs.product, motifs.first] | is_void[motifs.product, motifs.second]] = samples
     return np.where(is_void, np.int32(samples), links[:, : assist.shape[1]]), triples
 
 
 @kernel
 def fill_ratios(
-    technologies: TechnologyDraws, products: ProductDraws, product: int, chunk: int, scale: Floats, ratios: Floats
+    technologies: TechnologyDraws,
+    products: ProductDraws,
+    product: int,
+    chunk: int,
+    scale: Floats,
+    ratios: Floats,
+    is_cold: np.bool_,
 ) -> None:
-    """`ratios[technology, sample]` for one chunk and one of the 64 products."""
+    """For one chunk and one product. Arrays that are cold are fetched ahead, while the sums are being made."""
     bits, inverse_ubiquity = technologies
-    holders, inverse = products
     _, countries, words = bits.shape
+    share = countries * STRIP // 64
     rows, weights = np.empty(SIDE * countries, np.int64), np.empty(SIDE * countries, np.float32)
     starts, sums = np.zeros(SIDE + 1, np.int64), np.empty(SIDE * STRIP + SIDE, np.float32)
-    sums = sums[-sums.ctypes.data % 64 // 4 :]
+    sums = sums[-sums.ctypes.data % 64 // 4 :]  # from the start of a cache line
     for first in range(chunk * CHUNK, (chunk + 1) * CHUNK, SIDE):
-        terms = np.uint64(0)
-        for sample in range(first, first + SIDE):
-            for word in range(holders.shape[1]):
-                left = holders[sample, word, product]
-                while left:
-                    country = np.uint64(64 * word + lowest_bit(left))
-                    rows[terms] = (sample * countries + np.int64(country)) * words
-                    weights[terms] = inverse[np.uint64(sample), country]
-                    terms, left = terms + _ONE, left & (left - _ONE)
-            starts[sample - first + 1] = terms
+        _list_terms(products.holders, products.inverse_diversification, product, first, words, rows, weights, starts)
         for strip in range(len(inverse_ubiquity)):
+            factors, to = (strip * len(bits) + first) * STRIP, first % CHUNK * len(scale) + strip * STRIP * SIDE
             for row in range(SIDE):
+                if is_cold:
+                    prefetch(ratios, to + row * STRIP, STRIP)
+                    prefetch(inverse_ubiquity, factors + row * STRIP, STRIP)
+                    prefetch(bits, (first + SIDE) * countries * words + (strip * SIDE + row) * share, share)
                 sum_bit_rows(bits, strip * STRIP // 64, rows, weights, starts[row], starts[row + 1], sums, row * STRIP)
-            factors = (strip * len(bits) + first) * STRIP
             for tile in range(0, STRIP, SIDE):
                 column = strip * STRIP + tile
-                to = column * CHUNK + first % CHUNK
-                transpose_scaled(sums, tile, inverse_ubiquity, factors + tile, scale, column, ratios, to)
+                transpose_scaled(sums, tile, inverse_ubiquity, factors + tile, scale, column, ratios, to + tile * SIDE)
+
+
+@inlined
+def _list_terms(
+    holders: Ints, inverse: Floats, product: int, first: int, words: int, rows: Ints, weights: Floats, starts: Ints
+) -> None:
+    """For 16 samples, the countries that hold the product: where their technologies' bits begin, and 1 / k_c."""
+    terms = np.uint64(0)
+    for sample in range(first, first + SIDE):
+        for word in range(holders.shape[2]):
+            left = holders[product, sample, word]
+            while left:
+                country = 64 * word + lowest_bit(left)
+                rows[terms] = (sample * inverse.shape[1] + country) * words
+                weights[terms] = inverse[np.uint64(sample), np.uint64(country)]
+                terms, left = terms + _ONE, left & (left - _ONE)
+        starts[sample - first + 1] = terms
 
 
 @inlined
 def extreme_for_link(ratios: Floats, technology: int) -> np.uint64:
     """A bit for each sample of the chunk."""
-    return np.uint64(reach_one(ratios, np.int64(technology) * CHUNK))
+    return np.uint64(reach_one(ratios, np.int64(technology) * SIDE, ratios.shape[1] * SIDE))
 
 
 @inlined
 def extreme_for_motif(ratios: Floats, first: int, second: int) -> np.uint64:
-    return np.uint64(products_reach_one(ratios, np.int64(first) * CHUNK, np.int64(second) * CHUNK))
+    return np.uint64(
+        products_reach_one(ratios, np.int64(first) * SIDE, np.int64(second) * SIDE, ratios.shape[1] * SIDE)
+    )
 
 
 @kernel
@@ -188,19 +217,18 @@ def _count(
     products: ProductDraws,
     scales: Floats,
     ratios: Floats,
-    first: Ints,
-    second: Ints,
+    motifs: Motifs,
     starts: Ints,
     links: Ints,
     triples: Ints,
 ) -> None:
     for chunk in range(len(technologies.bits) // CHUNK):  # outermost, so that its samples stay in the cache
         for product in range(len(scales)):
-            fill_ratios(technologies, products, product, chunk, scales[product], ratios)
-            for technology in range(len(ratios)):
+            fill_ratios(technologies, products, product, chunk, scales[product], ratios, np.bool_(False))
+            for technology in range(ratios.shape[1]):
                 links[product, technology] += popcount(extreme_for_link(ratios, technology))
             for motif in range(starts[product], starts[product + 1]):
-                triples[motif] += popcount(extreme_for_motif(ratios, first[motif], second[motif]))
+                triples[motif] += popcount(extreme_for_motif(ratios, motifs.first[motif], motifs.second[motif]))
 
 
 @kernel
@@ -239,9 +267,16 @@ def _invert_diversifications(bits: Ints, inverse: Floats) -> None:
 
 
 @kernel
-def _list_holders(bits: Ints, word: int, holders: Ints) -> None:
-    for sample in range(len(bits)):
-        for country in range(bits.shape[1]):
-            basket, group, shift = bits[sample, country, word], country // 64, np.uint64(country % 64)
-            for product in range(holders.shape[2]):
-                holders[sample, group, product] |= (basket >> np.uint64(product) & _ONE) << shift
+def _list_holders(bits: Ints, start: int, holders: Ints) -> None:
+    """Transposes the bits, 64 products and 64 countries at a time."""
+    stop, square = start + len(holders), np.empty(64, np.uint64)
+    for word in range(start // 64, (stop + 63) // 64):
+        for sample in range(len(bits)):
+            for group in range(holders.shape[2]):
+                square[:] = 0
+                for country in range(64 * group, min(64 * group + 64, bits.shape[1])):
+                    basket, shift = bits[sample, country, word], np.uint64(country % 64)
+                    for lane in range(len(square)):
+                        square[lane] |= (basket >> np.uint64(lane) & _ONE) << shift
+                for product in range(max(64 * word, start), min(64 * word + 64, stop)):
+                    holders[product - start, sample, group] = square[product % 64]

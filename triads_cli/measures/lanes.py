@@ -28,7 +28,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, lanes, ir.ArrayType(vector, lanes.vectors))
 
 
-def _operation(typing: Callable[..., Any]) -> Callable[..., Any]:
+def operation(typing: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = intrinsic(prefer_literal=True)(typing)
     return compiled
 
@@ -52,7 +52,7 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, function_type, full_name), vectors)
 
 
-@_operation
+@operation
 def load(_typing: Any, array: Any, index: Any, vectors: Any) -> Any:
     """A constant number of vectors from `array.flat[index]` on, for a contiguous array."""
     lanes = _LanesType(array.dtype, vectors.literal_value)
@@ -64,7 +64,7 @@ def load(_typing: Any, array: Any, index: Any, vectors: Any) -> Any:
     return lanes(array, index, vectors), generate
 
 
-@_operation
+@operation
 def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         addresses = _addresses(context, builder, signature, arguments, arguments[2].type)
@@ -74,13 +74,13 @@ def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.void(array, index, lanes), generate
 
 
-@_operation
+@operation
 def zeros(_typing: Any, dtype: Any, vectors: Any) -> Any:
     lanes = _LanesType(dtype.instance_type, vectors.literal_value)
     return lanes(dtype, vectors), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
 
 
-@_operation
+@operation
 def join(_typing: Any, first: Any, second: Any) -> Any:
     """One run after the other."""
 
@@ -90,7 +90,7 @@ def join(_typing: Any, first: Any, second: Any) -> Any:
     return _LanesType(first.dtype, first.vectors + second.vectors)(first, second), generate
 
 
-@_operation
+@operation
 def shared_bits(_typing: Any, first: Any, second: Any) -> Any:
     """The number of bits that are set in both, lane by lane."""
 
@@ -100,13 +100,13 @@ def shared_bits(_typing: Any, first: Any, second: Any) -> Any:
     return first(first, second), generate
 
 
-@_operation
+@operation
 def add(_typing: Any, first: Any, second: Any) -> Any:
     """For integers."""
     return first(first, second), lambda _context, builder, _signature, runs: _each(builder, builder.add, *runs)
 
 
-@_operation
+@operation
 def add_multiple(_typing: Any, total: Any, integers: Any, factor: Any) -> Any:
     """`total + integers * factor`, in floating point."""
 

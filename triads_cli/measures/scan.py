@@ -10,34 +10,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import kernel
+from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.jit import inlined, kernel
 from triads_cli.measures.assist import (
     CHUNK,
+    Motifs,
     ProductDraws,
     TechnologyDraws,
     aligned_zeros,
+    countries_holding,
+    empty_ratios,
     extreme_for_link,
     extreme_for_motif,
     fill_ratios,
+    holder_bits,
+    observed_assist,
+    padded,
     ratio_scales,
 )
-from triads_cli.measures.tiles import popcount
-
-GROUP = 4  # products that share one pass over the technologies' samples
+from triads_cli.measures.tiles import STRIP, count_shared_bits, lowest_bit, popcount
 
 # A candidate is one word: its count so far, its first technology and its second.
 _COUNT, _FIRST, _INDEX = np.uint64(32), np.uint64(16), np.uint64(0xFFFF)
 
 
 class YearPair(NamedTuple):
+    """The observed matrices, and their ensembles."""
+
+    held: Bools
+    exported: Bools
     technologies: TechnologyDraws
     products: ProductDraws
-    assist: Floats  # [product of the block, technology]
 
 
 class Ranking(NamedTuple):
-    """Motifs with their extreme samples, those of their two links, and their Lambda, each summed over the pairs."""
+    """Motifs with what ranks them, each summed over the year pairs."""
 
     first: Ints
     second: Ints
@@ -45,41 +52,39 @@ class Ranking(NamedTuple):
     extreme: Ints
     extreme_first: Ints
     extreme_second: Ints
+    countries: Ints
     observed: Floats
 
 
 def best_of(rankings: Sequence[Ranking], top: int) -> Ranking:
-    """By mean p. Ties go to the smaller p of the weaker link, then the larger Lambda, then the earlier codes."""
-    both = Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
+    """By mean p. Ties go to more countries, then a smaller p of the weaker link, a larger Lambda, earlier codes."""
+    both = Ranking._make(map(np.concatenate, zip(*rankings, strict=True)))
     weaker = np.maximum(both.extreme_first, both.extreme_second)
-    order = np.lexsort((both.product, both.second, both.first, -both.observed, weaker, both.extreme))[:top]
-    return Ranking(*(column[order] for column in both))
+    keys = both.extreme, -both.countries, weaker, -both.observed, both.first, both.second, both.product
+    order = np.lexsort(keys[::-1])[:top]
+    return Ranking._make(column[order] for column in both)
 
 
 def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: int, top: int) -> tuple[Ints, Ranking]:
-    """The motifs with at most `limit` extreme samples in each pair, and the `top` best. The products share a word."""
-    scales = np.stack([ratio_scales(pair.assist, pair.technologies.bits.shape[1]) for pair in pairs], axis=1)
-    assist = np.stack([pair.assist for pair in pairs], axis=1)
-    count, chunks = assist.shape[2], len(pairs[0].technologies.bits) // CHUNK
-    ratios = aligned_zeros((min(GROUP, len(products)), len(pairs), chunks, scales.shape[2], CHUNK), np.float32)
-    marks = aligned_zeros(ratios.shape[:-1], np.uint64)
-    bounds = aligned_zeros((len(ratios), count, scales.shape[2]), np.uint32)
-    candidates = np.empty(count * count // 2 + 1, np.uint64)
+    """The number of motifs with at most `limit` extreme samples in each pair, and the `top` best motifs."""
+    chosen = slice(products.start, products.stop)
+    assists = np.stack([observed_assist(pair.held, pair.exported, chosen) for pair in pairs], axis=1)
+    holders = holder_bits([pair.held for pair in pairs]), holder_bits([pair.exported for pair in pairs])
+    (countries, count), chunks = pairs[0].held.shape, padded(samples, CHUNK) // CHUNK
+    width = padded(count, STRIP)
+    ratios, marks = empty_ratios((len(pairs), chunks), width), aligned_zeros((len(pairs), chunks, width), np.uint64)
+    bounds, candidates = aligned_zeros((count, width), np.uint32), np.empty(count * count // 2 + 1, np.uint64)
     significant = np.zeros(len(pairs), np.int64)
     best: list[Ranking] = []
-    for start in range(0, len(products), GROUP):
-        group, members = products[start : start + GROUP], slice(start, start + GROUP)
+    for place, (product, assist) in enumerate(zip(products, assists, strict=True)):
         bounds[:] = 0
-        for year, (technologies, exports, _) in enumerate(pairs):
-            scale = np.ascontiguousarray(scales[members, year])
-            _fill_group(technologies, exports, group.start % 64, scale, year, ratios, marks)
-            for k in range(len(group)):
-                alive = _screen(marks[k, year], scale[k], samples, limit, bounds[k], candidates)
-                significant[year] += _narrow(ratios[k, year], marks[k, year], candidates[:alive], limit)
-        for k, product in enumerate(group):
-            bar = best[0].extreme[-1] if best and len(best[0].extreme) == top else None
-            found = _contenders(ratios[k], marks[k], bounds[k], candidates, bar, top)
-            best = [best_of([*best, _described(found, product, marks[k], assist[start + k], samples)], top)]
+        for year, (pair, scale) in enumerate(zip(pairs, ratio_scales(assist, countries), strict=True)):
+            _fill(pair.technologies, pair.products, place, scale, ratios[year], marks[year])
+            alive = _screen(marks[year], scale, samples, limit, bounds, candidates)
+            significant[year] += _narrow(ratios[year], marks[year], candidates[:alive], limit)
+        bar = int(best[0].extreme[-1]) if best and len(best[0].extreme) == top else None
+        found = _contenders(ratios, marks, bounds, candidates, bar, top)
+        best = [best_of([*best, _described(found, product, marks, assist, holders, samples)], top)]
     return significant, best[0]
 
 
@@ -94,60 +99,57 @@ def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar
     return candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
 
 
-def _described(found: Ints, product: int, marks: Ints, assist: Floats, samples: int) -> Ranking:
-    first, second, extreme = (
-        part.astype(np.int64) for part in (found >> _FIRST & _INDEX, found & _INDEX, found >> _COUNT)
-    )
+def _described(
+    found: Ints, product: int, marks: Ints, assist: Floats, holders: tuple[Ints, Ints], samples: int
+) -> Ranking:
+    first, second = (found >> _FIRST & _INDEX).astype(np.int32), (found & _INDEX).astype(np.int32)
+    motifs, extreme = Motifs(first, second, np.full(len(found), product, np.int32)), (found >> _COUNT).astype(np.int64)
     links = np.where(assist > 0, np.bitwise_count(marks).sum(1, np.int64)[:, : assist.shape[1]], samples).sum(0)
     observed = np.zeros(len(found))
     for year in assist:
         observed += year[first] * year[second]
-    return Ranking(first, second, np.full(len(found), product), extreme, links[first], links[second], observed)
+    return Ranking(*motifs, extreme, links[first], links[second], countries_holding(*holders, motifs), observed)
 
 
 @kernel
-def _fill_group(
-    technologies: TechnologyDraws,
-    products: ProductDraws,
-    first: int,
-    scales: Floats,
-    year: int,
-    ratios: Floats,
-    marks: Ints,
+def _fill(
+    technologies: TechnologyDraws, products: ProductDraws, product: int, scale: Floats, ratios: Floats, marks: Ints
 ) -> None:
     """`marks` gets a bit for each sample that is extreme for a link."""
-    for chunk in range(ratios.shape[2]):
-        for k in range(len(scales)):
-            filled = ratios[k, year, chunk]
-            fill_ratios(technologies, products, first + k, chunk, scales[k], filled)
-            for technology in range(len(filled)):
-                marks[k, year, chunk, technology] = extreme_for_link(filled, technology)
+    for chunk in range(len(ratios)):
+        filled = ratios[chunk]
+        fill_ratios(technologies, products, product, chunk, scale, filled, np.bool_(True))
+        for technology in range(len(scale)):
+            marks[chunk, technology] = extreme_for_link(filled, technology)
 
 
 @kernel
 def _screen(marks: Ints, scale: Floats, samples: int, limit: int, bounds: Ints, candidates: Ints) -> int:
     """Add one year pair's lower bounds to `bounds[first, second]`, and list the motifs that may be significant."""
-    alive = np.uint64(0)
-    width = np.uint64(marks.shape[1])
-    shared = np.empty(width, np.uint64)
-    floor = np.empty(width, np.uint64)
-    for t in range(width):
-        floor[t] = 0 if scale[t] > 0 else samples
-    for first in range(len(bounds)):
-        start = np.uint64(first // 64 * 64)
-        for second in range(start, width):
-            shared[second] = max(floor[first], floor[second])
-        if scale[first] > 0:
-            for chunk in range(len(marks)):
-                own = marks[chunk, first]
-                for second in range(start, width):
-                    shared[second] += np.uint64(popcount(own & marks[chunk, second]))
-            for second in range(np.uint64(first + 1), np.uint64(len(bounds))):
-                candidates[alive] = shared[second] << _COUNT | np.uint64(first) << _FIRST | second
-                alive += np.uint64(shared[second] <= np.uint64(limit))
-        for second in range(start, width):
-            bounds[first, second] += np.uint32(shared[second])
-    return int(alive)
+    alive, width = 0, marks.shape[1]
+    shared, floor = np.empty(64, np.uint32), np.empty(width, np.uint32)
+    for technology in range(width):
+        floor[technology] = 0 if scale[technology] > 0 else samples
+    for start in range(0, width, 64):  # outermost, so that the marks of these 64 stay in the cache
+        for first in range(min(start + 63, len(bounds))):
+            count_shared_bits(marks, first, start, width, len(marks) if scale[first] > 0 else 0, shared)
+            left, least = np.uint64(0), floor[first]
+            for lane in range(np.uint64(len(shared))):
+                second = np.uint64(start) + lane
+                bound = np.uint32(max(shared[lane], max(least, floor[second])))
+                bounds[np.uint64(first), second] += bound
+                left |= np.uint64(bound <= limit) << lane
+            left &= ~np.uint64(0) << np.uint64(max(first + 1 - start, 0))
+            while left:
+                found = lowest_bit(left)
+                candidates[alive] = _candidate(shared[found], first, start + found)
+                alive, left = alive + 1, left & (left - np.uint64(1))
+    return alive
+
+
+@inlined
+def _candidate(count: int, first: int, second: int) -> np.uint64:
+    return np.uint64(count) << _COUNT | np.uint64(first) << _FIRST | np.uint64(second)
 
 
 @kernel
@@ -156,7 +158,7 @@ def _within(bounds: Ints, bar: int, candidates: Ints) -> int:
     for first in range(len(bounds)):
         for second in range(first + 1, len(bounds)):
             bound = bounds[first, second]
-            candidates[alive] = np.uint64(bound) << _COUNT | np.uint64(first) << _FIRST | np.uint64(second)
+            candidates[alive] = _candidate(bound, first, second)
             alive += bound <= bar
     return alive
 

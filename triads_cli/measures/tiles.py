@@ -9,20 +9,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from triads_cli.measures.lanes import operation
 
 SIDE = 16
 STRIP = 128  # columns summed at once: eight registers, which hides the latency of an addition
 
 _FLOATS = ir.VectorType(ir.FloatType(), SIDE)
-_FLAGS = ir.VectorType(ir.IntType(1), SIDE)
 _INDEX = ir.IntType(64)
 _at = types.int64
-
-
-def _operation(typing: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = intrinsic(typing)
-    return compiled
 
 
 def _code(generate: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,13 +47,22 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
 
 
+def _spread(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, SIDE), None), value, _INDEX(0))
+    return _shuffle(builder, single, single, [0] * SIDE)
+
+
+def _four_runs(builder: Any, values: Any, start: Any, stride: Any) -> list[Any]:
+    return [_load(builder, values, builder.add(start, builder.mul(stride, _INDEX(k))), _FLOATS) for k in range(4)]
+
+
 def _reaching_one(builder: Any, runs: list[Any]) -> Any:
     flags = [builder.fcmp_ordered(">=", run, ir.Constant(_FLOATS, [1.0] * SIDE)) for run in runs]
     halves = [_shuffle(builder, flags[k], flags[k + 1], list(range(2 * SIDE))) for k in (0, 2)]
     return builder.bitcast(_shuffle(builder, halves[0], halves[1], list(range(4 * SIDE))), _INDEX)
 
 
-@_operation
+@operation
 def sum_bit_rows(
     _typing: Any, bits: Any, first: Any, rows: Any, weights: Any, start: Any, stop: Any, sums: Any, to: Any
 ) -> Any:
@@ -73,10 +77,11 @@ def sum_bit_rows(
         with cgutils.for_range(builder, stop, start=start) as loop:
             row = builder.add(first, builder.load(builder.gep(rows, [loop.index])))
             weight = builder.load(builder.gep(weights, [loop.index]))
-            single = builder.insert_element(ir.Constant(_FLOATS, None), weight, _INDEX(0))
-            amounts = _shuffle(builder, single, single, [0] * SIDE)
+            amounts = _spread(builder, weight)
             for step, total in enumerate(totals):
-                is_set = builder.bitcast(_load(builder, bits, row, ir.IntType(SIDE), step), _FLAGS)
+                word = _spread(builder, _load(builder, bits, row, ir.IntType(32), step // 2))
+                own_bits = ir.Constant(word.type, [1 << (lane + step % 2 * SIDE) for lane in range(SIDE)])
+                is_set = builder.icmp_unsigned("!=", builder.and_(word, own_bits), ir.Constant(word.type, None))
                 before = builder.load(total)
                 builder.store(builder.select(is_set, builder.fadd(before, amounts), before), total)
         for step, total in enumerate(totals):
@@ -85,11 +90,11 @@ def sum_bit_rows(
     return types.void(bits, _at, rows, weights, _at, _at, sums, _at), _code(generate)
 
 
-@_operation
+@operation
 def transpose_scaled(
     _typing: Any, source: Any, start: Any, factors: Any, first: Any, scale: Any, column: Any, target: Any, to: Any
 ) -> Any:
-    """Turn a SIDE x SIDE tile of `source`, whose rows are STRIP apart, into one of `target` with rows 64 apart.
+    """Turn a SIDE x SIDE tile of `source`, whose rows are STRIP apart, into a contiguous one of `target`.
 
     Each element is multiplied by its own factor, laid out like `source`, and by its column's scale.
     """
@@ -104,38 +109,76 @@ def transpose_scaled(
         for _ in range(4):  # four perfect shuffles make a transposition
             rows = [_shuffle(builder, rows[k], rows[k + 8], picks) for k in range(8) for picks in halves]
         for number, row in enumerate(rows):
-            builder.store(row, _address(builder, target, to, _FLOATS, 4 * number), align=1)
+            builder.store(row, _address(builder, target, to, _FLOATS, number), align=1)
 
     return types.void(source, _at, factors, _at, scale, _at, target, _at), _code(generate)
 
 
-@_operation
-def reach_one(_typing: Any, values: Any, start: Any) -> Any:
-    """A word whose bit k says whether `values[start + k]` is 1 or more."""
+@operation
+def reach_one(_typing: Any, values: Any, start: Any, stride: Any) -> Any:
+    """For four runs, `stride` apart: a word whose bit k says whether value k is 1 or more."""
 
-    def generate(builder: Any, values: Any, start: Any) -> Any:
-        return _reaching_one(builder, [_load(builder, values, start, _FLOATS, step) for step in range(4)])
-
-    return types.uint64(values, _at), _code(generate)
-
-
-@_operation
-def products_reach_one(_typing: Any, values: Any, first: Any, second: Any) -> Any:
-    """A word whose bit k says whether `values[first + k] * values[second + k]` is 1 or more."""
-
-    def generate(builder: Any, values: Any, *starts: Any) -> Any:
-        runs = [[_load(builder, values, start, _FLOATS, step) for start in starts] for step in range(4)]
-        return _reaching_one(builder, [builder.fmul(*both) for both in runs])
+    def generate(builder: Any, values: Any, start: Any, stride: Any) -> Any:
+        return _reaching_one(builder, _four_runs(builder, values, start, stride))
 
     return types.uint64(values, _at, _at), _code(generate)
 
 
-@_operation
+@operation
+def products_reach_one(_typing: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
+    """As `reach_one`, for the products of the values from `first` on with those from `second` on."""
+
+    def generate(builder: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
+        runs = (_four_runs(builder, values, start, stride) for start in (first, second))
+        return _reaching_one(builder, list(map(builder.fmul, *runs)))
+
+    return types.uint64(values, _at, _at, _at), _code(generate)
+
+
+@operation
+def count_shared_bits(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
+    """`counts[k]`, for k below 64, becomes the bits that the columns `own` and `start + k` of `words` share."""
+
+    def generate(builder: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> None:
+        kind = ir.VectorType(_INDEX, SIDE)
+        popcounts = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), "llvm.ctpop.v16i64")
+        totals = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in range(64 // SIDE)]
+        with cgutils.for_range(builder, rows) as loop:
+            row = builder.gep(words, [builder.mul(loop.index, stride)])
+            mine = _spread(builder, _load(builder, row, own, _INDEX))
+            for step, total in enumerate(totals):
+                shared = builder.call(popcounts, [builder.and_(mine, _load(builder, row, start, kind, step))])
+                builder.store(builder.add(builder.load(total), shared), total)
+        narrow = ir.VectorType(ir.IntType(32), SIDE)
+        for step, total in enumerate(totals):
+            builder.store(
+                builder.trunc(builder.load(total), narrow), _address(builder, counts, _INDEX(0), narrow, step), align=1
+            )
+
+    return types.void(words, _at, _at, _at, _at, counts), _code(generate)
+
+
+@operation
+def prefetch(_typing: Any, values: Any, start: Any, count: Any) -> Any:
+    """Start bringing `values[start : start + count]` into the cache. It does no harm past the end of the array."""
+
+    def generate(builder: Any, data: Any, start: Any, count: Any) -> None:
+        byte, option = ir.IntType(8), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), option, option, option])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        line = _INDEX(512 // values.dtype.bitwidth)
+        with cgutils.for_range_slice(builder, start, builder.add(start, count), line) as (position, _):
+            builder.call(fetch, [_address(builder, data, position, byte), option(0), option(2), option(1)])
+
+    return types.void(values, _at, _at), _code(generate)
+
+
+@operation
 def popcount(_typing: Any, _word: Any) -> Any:
     return types.int64(types.uint64), _code(lambda builder, word: builder.ctpop(word))
 
 
-@_operation
+@operation
 def lowest_bit(_typing: Any, _word: Any) -> Any:
     """Its position, in a word that is not zero."""
     return types.int64(types.uint64), _code(lambda builder, word: builder.cttz(word, cgutils.true_bit))

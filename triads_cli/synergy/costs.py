@@ -35,7 +35,10 @@ def counting(plan: Plan) -> Cost:
     links, motifs = len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
     ensembles = sum(ensemble_bytes(plan, year) for year in plan.pairs[0].years)
     seconds = plan.settings.samples * (8e-12 * links * len(plan.contents.countries) + 5e-11 * motifs)
-    return Cost(0.01 + seconds, ensembles + _column_bytes(plan) + _holder_bytes(plan) + 60 * (links + motifs))
+    return Cost(
+        0.01 + seconds,
+        ensembles + _column_bytes(plan) + _holder_bytes(plan, len(plan.products)) + 60 * (links + motifs),
+    )
 
 
 def reporting(plan: Plan, lag: int) -> Cost:
@@ -47,8 +50,8 @@ def scanning(plan: Plan, lag: int, products: int) -> Cost:
     pairs, technologies = plan.pairs_at(lag), len(plan.technologies)
     held, exported = (ensemble_bytes(plan, year) for year in pairs[0].years)
     seconds = plan.settings.samples * technologies * (1e-11 * len(plan.contents.countries) + 2e-12 * technologies)
-    each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan)
-    return Cost(seconds * products * len(pairs), len(pairs) * each_pair + exported + 16 * technologies**2)
+    each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan, products) + 16 * products * technologies
+    return Cost(seconds * products * len(pairs), len(pairs) * each_pair + exported + 60 * technologies**2)
 
 
 def refuse_oversized(plan: Plan) -> None:
@@ -82,5 +85,5 @@ def _column_bytes(plan: Plan) -> int:
     return 4 * padded(plan.settings.samples, CHUNK) * padded(len(plan.technologies), STRIP)
 
 
-def _holder_bytes(plan: Plan) -> int:
-    return 12 * padded(plan.settings.samples, CHUNK) * padded(len(plan.contents.countries), 64)
+def _holder_bytes(plan: Plan, products: int) -> int:
+    return padded(plan.settings.samples, CHUNK) * padded(len(plan.contents.countries), 64) * (32 + products) // 8

@@ -16,8 +16,7 @@ from triads_cli.synergy.plan import Pair, Plan, Year
 def count_pair(plan: Plan, pair: Pair, draws: Mapping[Year, Artifact]) -> None:
     """A row for every link, product by product, and then one for every chosen motif."""
     order = np.argsort(plan.motifs.product, kind="stable")
-    matrices = plan.matrices([pair])
-    observed = assist.observed_assist(*(matrices[year] for year in pair.years))
+    observed = assist.observed_assist(*pair.of(plan.matrices([pair])))
     technologies, products = (read_draws(plan, year, draws[year]) for year in pair.years)
     by_product = assist.Motifs(*(part[order] for part in plan.motifs))
     links, counted = assist.count_extremes(observed, technologies, products, plan.settings.samples, by_product)
@@ -37,16 +36,15 @@ def read_counts(plan: Plan, pair: Pair) -> tuple[Ints, Ints]:
 def scan_part(
     plan: Plan, lag: int, top: int, matrices: Mapping[Year, Bools], draws: Mapping[Year, Artifact], products: range
 ) -> None:
-    pairs = []
-    for earlier, later in (pair.years for pair in plan.pairs_at(lag)):
-        bits = read_draws(plan, later, draws[later])
-        pairs.append(
-            scan.YearPair(
-                assist.technology_draws(read_draws(plan, earlier, draws[earlier])),
-                assist.product_draws(bits, assist.inverse_diversification(bits), products.start // 64),
-                assist.observed_assist(matrices[earlier], matrices[later], slice(products.start, products.stop)),
-            )
+    pairs = [
+        scan.YearPair(
+            matrices[earlier],
+            matrices[later],
+            assist.technology_draws(read_draws(plan, earlier, draws[earlier])),
+            assist.product_draws(read_draws(plan, later, draws[later]), products),
         )
+        for earlier, later in (pair.years for pair in plan.pairs_at(lag))
+    ]
     significant, best = scan.scan_block(pairs, products, plan.settings.samples, plan.settings.most_extreme, top)
     plan.scan_parts(lag, top)[products].write(columns.table(best._asdict()), {"significant": significant.tolist()})
 

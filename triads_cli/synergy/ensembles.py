@@ -42,7 +42,7 @@ def fit_layer(plan: Plan, year: Year) -> None:
 
 
 def draw_layer(plan: Plan, year: Year, file: Artifact) -> None:
-    """One row for each sample and country, with a bit for each activity: a row for each link would be 20 times larger."""
+    """One row for each sample and country, with a bit for each activity: rows of links would be many times larger."""
     (countries, activities), samples = plan.axes(year), plan.settings.samples
     fit, place = _read_fit(plan.fit(year), countries, activities)
     bits, done = empty_draws(samples, len(countries), len(activities)), 0

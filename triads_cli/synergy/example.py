@@ -1,5 +1,6 @@
 """A small synthetic pair of panels, unrelated to each other but for one planted synergy."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def write_example(folder: Path, seed: int) -> None:
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
 
-def _panel(generator: np.random.Generator, fields: dict[str, tuple[str, ...]], leaders: dict[str, Bools]) -> str:
+def _panel(generator: np.random.Generator, fields: Mapping[str, tuple[str, ...]], leaders: dict[str, Bools]) -> str:
     activities = [f"{field}/{name}" for field, names in fields.items() for name in names]
     value = _values(generator, [leaders.get(activity) for activity in activities])
     rows = (

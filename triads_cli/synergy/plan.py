@@ -1,8 +1,9 @@
 """Every file that the data and the settings call for, with the recipe that says when it is stale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +42,10 @@ class Pair(NamedTuple):
     @property
     def years(self) -> tuple[Year, Year]:
         return Year(TECHNOLOGIES, self.technology_year), Year(PRODUCTS, self.product_year)
+
+    def of(self, matrices: Mapping[Year, Bools]) -> tuple[Bools, Bools]:
+        earlier, later = self.years
+        return matrices[earlier], matrices[later]
 
 
 def years_of(pairs: Iterable[Pair]) -> list[Year]:
@@ -112,11 +117,11 @@ class Plan:
         return self._artifact("count", name, ensembles=self._ensembles([pair]), motifs=self._chosen)
 
     def scan_parts(self, lag: int, top: int) -> dict[range, Artifact]:
-        """Blocks of products, each within one word of 64. A small panel is cut finer, to keep several cores busy."""
+        """Blocks of products. Each loads every ensemble, so they are few, and a multiple of 8 to share out evenly."""
         count = len(self.products)
-        size = next(size for size in (64, 32, 16, 8) if count > 3 * size or size == 8)
+        parts = min(8 * -(-count // 1280), -(-count // 9))
         recipe = {"ensembles": self._ensembles(self.pairs_at(lag)), "alpha": self.settings.alpha, "top": top}
-        blocks = [range(first, min(first + size, count)) for first in range(0, count, size)]
+        blocks = [range(*ends) for ends in pairwise(count * part // parts for part in range(parts + 1))]
         return {block: self._artifact(SCAN_PARTS, f"from {block.start}", **recipe) for block in blocks}
 
     def artifacts(self) -> list[Artifact]:

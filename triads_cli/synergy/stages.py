@@ -61,7 +61,10 @@ def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None =
         raise InputError(f"--top must be between 1 and {MOST_TOP:,}.")
     with _resumed(out, given) as study:
         plan, lag = study.plan, study.settings.lag_list[0] if lag is None else lag
-        costs.refuse_hungry("The scan", costs.scanning(plan, lag, 1).memory, "Give fewer --samples or fewer years")
+        largest = max(map(len, plan.scan_parts(lag, top)))
+        costs.refuse_hungry(
+            "The scan", costs.scanning(plan, lag, largest).memory, "Give fewer --samples or fewer years"
+        )
         study.commit()
         _scan(study, lag, top)
         tables = publishing.publish_scan(study, lag, top)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from triads_cli.arrays import Bools, Floats, Ints
-from triads_cli.measures.assist import Motifs, countries_holding, observed_assist
+from triads_cli.measures.assist import Motifs, countries_holding, holder_bits, observed_assist
 from triads_cli.runtime import columns
 from triads_cli.synergy.counting import read_counts, read_scan
 from triads_cli.synergy.plan import Pair, Plan, Year
@@ -45,7 +45,7 @@ class Lag:
         link_extreme, motif_extreme = np.zeros(assist.shape, np.int64), np.zeros(observed.shape, np.int64)
         link_pairs, motif_pairs = np.zeros(assist.shape, np.int32), np.zeros(observed.shape, np.int32)
         for pair in self.pairs:
-            own = observed_assist(*(self.matrices[year] for year in pair.years))
+            own = observed_assist(*pair.of(self.matrices))
             assist += own
             observed += own[motifs.product, motifs.first] * own[motifs.product, motifs.second]
             links, triples = read_counts(plan, pair)
@@ -66,7 +66,7 @@ class Lag:
 
     def scan_tables(self, top: int) -> Tables:
         significant, best = read_scan(self.plan, self.lag, top)
-        motifs = Motifs(*(part.astype(np.int32) for part in best[:3]))
+        motifs = Motifs(best.first, best.second, best.product)
         ranked = self._motifs(motifs, best.observed, best.extreme, best.extreme_first, best.extreme_second)
         total = np.array([motif_count(len(self.plan.technologies), len(self.plan.products))])
         return _typed({"top": ranked, **self._signal([ALL], total, significant[None])}, SCAN_TABLES)
@@ -91,7 +91,7 @@ class Lag:
 
     def _motifs(self, motifs: Motifs, observed: Floats, extreme: Ints, *links: Ints) -> dict[str, Any]:
         """`observed` and the extreme samples, of the motif and of its two links, are sums over the pairs."""
-        holding = sum(countries_holding(*(self.matrices[y] for y in pair.years), motifs) for pair in self.pairs)
+        held, exported = map(holder_bits, zip(*(pair.of(self.matrices) for pair in self.pairs), strict=True))
         return {
             "lag": np.full(len(observed), self.lag),
             "technology_a": columns.coded(motifs.first, self.plan.technologies),
@@ -99,7 +99,7 @@ class Lag:
             "product": columns.coded(motifs.product, self.plan.products),
             "observed": observed / len(self.pairs),
             **dict(zip(("p", "p_a", "p_b"), map(self._mean_p, (extreme, *links)), strict=True)),
-            "countries": holding / len(self.pairs),
+            "countries": countries_holding(held, exported, motifs) / len(self.pairs),
         }
 
     def _signal(self, regions: Sequence[str], motifs: Ints, significant: Ints) -> dict[str, dict[str, Any]]:
@@ -126,7 +126,7 @@ class Lag:
 
 def input_tables(plan: Plan, labels: Mapping[str, Mapping[str, str]]) -> Tables:
     sides = plan.contents.sides.items()
-    rows = {
+    rows: dict[str, list[tuple[Any, ...]]] = {
         "labels": [(kind, *entry) for kind, names in labels.items() for entry in names.items()],
         "countries": [(name, *entry) for name, side in sides for entry in side.left_out.items()],
         "ledger": [(name, *msgspec.structs.astuple(entry)) for name, side in sides for entry in side.ledger],
