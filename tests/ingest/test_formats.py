@@ -9,8 +9,10 @@ import subprocess
 import sys
 import unicodedata
 import zipfile
+from functools import partial
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 HEADER = ["layer", "source", "target", "weight"]
@@ -78,7 +80,18 @@ def test_text_as_users_save_it(links, form):
     assert links(SAVED_AS[form]) == LINKS
 
 
-@pytest.mark.parametrize(("ending", "pack"), [("gz", gzip.compress), ("BZ2", bz2.compress), ("xz", lzma.compress)])
+@pytest.mark.parametrize(
+    ("ending", "pack"),
+    [
+        ("gz", gzip.compress),
+        ("BZ2", bz2.compress),
+        ("xz", lzma.compress),
+        *(
+            (ending, partial(pa.compress, codec=codec, asbytes=True))
+            for ending, codec in [("zst", "zstd"), ("lz4", "lz4")]
+        ),
+    ],
+)
 def test_compressed(links, refusal, save, ending, pack):
     packed = pack(CLEAN.encode())
     assert links(save(packed, f"f.csv.{ending}")) == LINKS

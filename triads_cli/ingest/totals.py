@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _TOTAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _TOLERANCE = 1e-3
+_NEAR_HALF = 0.05  # leaves room for rounding and suppressed cells
 _ENOUGH = 4  # different sums that a code must match before that is no accident
 
 
@@ -22,41 +24,54 @@ def is_total_name(code: str) -> bool:
     return _TOTAL_NAME.fullmatch(code) is not None
 
 
+class _Holdings(NamedTuple):
+    """The codes of some consecutive rows, and the value that each holds."""
+
+    rows: slice
+    codes: Ints
+    values: Floats  # two rows: with self-loops, and without
+
+
 def find_sums(rows: Rows, role: str) -> set[str]:
     """The codes that equal the sum of the rest. The rows must be sorted and unique.
 
     One pass finds the codes with about half of a layer's value; only those are compared partner by partner.
     """
-    slices, codes = next(iter(rows.keys.values())), rows.keys[role]
-    starts = np.searchsorted(slices.index, np.arange(len(slices.names), dtype=slices.index.dtype)).tolist()
-    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(rows)]) if stop > start]
-    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
     loops = rows.self_loops()
-    holdings = [_holdings(codes.index[span], rows.value[span], loops[span]) for span in spans]
-    if codes is slices:
-        spans, holdings = (
-            [slice(len(rows))],
-            [(np.concatenate([h[0] for h in holdings]), np.hstack([h[1] for h in holdings]))],
-        )
+    layers = _holdings_by_layer(rows, role, loops)
     found: set[str] = set()
-    for variant in range(1 + loops.any()):
-        suspect = np.full(len(rows), -1, codes.index.dtype)
-        for span, (holders, held) in zip(spans, holdings, strict=True):
-            if abs(held[variant].max() - held[variant].sum() / 2) < 0.05 * held[variant].sum():
-                suspect[span] = holders[held[variant].argmax()]
-        examined = (suspect >= 0) & ~loops if variant else suspect >= 0
+    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
+    for without_loops in range(1 + loops.any()):
+        suspect = np.full(len(rows), -1, rows.keys[role].index.dtype)
+        for layer in layers:
+            values = layer.values[without_loops]
+            if abs(values.max() - values.sum() / 2) < _NEAR_HALF * values.sum():
+                suspect[layer.rows] = layer.codes[values.argmax()]
+        examined = (suspect >= 0) & ~loops if without_loops else suspect >= 0
         if examined.any():
             found |= _confirmed(rows.select(examined), role, suspect[examined])
     return found
 
 
-def _holdings(codes: Ints, value: Floats, loops: Bools) -> tuple[Ints, Floats]:
-    """The codes of one layer, and their values with and without self-loops."""
+def _holdings_by_layer(rows: Rows, role: str, loops: Bools) -> list[_Holdings]:
+    """One entry for each layer or year; or a single one, if the layers themselves are the codes in question."""
+    layers, codes = next(iter(rows.keys.values())), rows.keys[role]
+    starts = layers.index.searchsorted(np.arange(len(layers.names), dtype=layers.index.dtype)).tolist()
+    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(rows)]) if stop > start]
+    each = [_Holdings(span, *_summed(codes.index[span], rows.value[span], loops[span])) for span in spans]
+    if codes is not layers:
+        return each
+    return [_Holdings(slice(None), np.hstack([one.codes for one in each]), np.hstack([one.values for one in each]))]
+
+
+def _summed(codes: Ints, value: Floats, loops: Bools) -> tuple[Ints, Floats]:
     low, high = int(codes.min()), int(codes.max())
-    holders = np.arange(low, high + 1) if high - low < len(codes) else np.unique(codes)
-    position = codes - low if high - low < len(codes) else holders.searchsorted(codes)
-    held = np.bincount(position, value) if high > low else value.sum(keepdims=True)
-    return holders, np.stack([held, held - np.bincount(position[loops], value[loops], len(held))])
+    if high - low < len(codes):  # dense enough to spare the sort
+        distinct, position = np.arange(low, high + 1), codes - low
+    else:
+        distinct, position = np.unique(codes, return_inverse=True)
+    sums = np.bincount(position, value) if high > low else value.sum(keepdims=True)
+    return distinct, np.stack([sums, sums - np.bincount(position[loops], value[loops], len(sums))])
 
 
 def _confirmed(rows: Rows, role: str, suspect: Ints) -> set[str]:
