@@ -16,7 +16,10 @@ _VERDICT_CHANGED = 3
 def compare(old: Path, new: Path, check: bool) -> None:
     """List the layers, settings and verdicts that differ between two finished runs of either analysis."""
     from triads_cli.runtime.differences import finished_pair
+    from triads_cli.synergy import compare as synergy
     from triads_cli.triads import compare as triads
 
-    if triads.compare(*finished_pair(old, new), click.echo) and check:
+    runs = finished_pair(old, new)
+    analysis = synergy.compare if runs[0].manifest.analysis == "synergy" else triads.compare
+    if analysis(*runs, click.echo) and check:
         raise click.exceptions.Exit(_VERDICT_CHANGED)

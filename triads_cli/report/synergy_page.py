@@ -32,12 +32,16 @@ def _best_triples(study: SynergyStudy, signal: Row) -> list[Row]:
     return study.best_triples(signal["region"], signal["lag"], most)
 
 
-def _summary(signal: list[Row], region: str, alpha: float) -> Row:
-    """A region at the lag of its highest phi, and the lags at which it clears chance.
+def is_above_chance(signal: Row, alpha: float) -> bool:
+    """By more than the spread over year pairs, as in the paper. One pair has none, so phi must also be twice alpha.
 
-    As in the paper, that means by more than the spread over year pairs. One pair has no spread, so phi must also be
-    twice alpha. This is a reading aid: triples share links, so their number gives no standard error.
+    This is a reading aid: triples share links, so their number gives no standard error.
     """
+    return bool(signal["phi"] - (signal["phi_std"] or 0) > alpha and signal["phi"] >= 2 * alpha)
+
+
+def _summary(signal: list[Row], region: str, alpha: float) -> Row:
+    """A region at the lag of its highest phi, and the lags at which it clears chance."""
     rows = matching(signal, region=region)
-    above = [row for row in rows if row["phi"] - (row["phi_std"] or 0) > alpha and row["phi"] >= 2 * alpha]
+    above = [row for row in rows if is_above_chance(row, alpha)]
     return max(above or rows, key=lambda row: row["phi"]) | {"lags": len(rows), "lags_above": len(above)}

@@ -47,15 +47,25 @@ def changed_settings(old: Manifest, new: Manifest) -> str:
     return section("Settings that changed", ["setting", "old", "new"], rows)
 
 
-def section(title: str, header: list[str], rows: list[list[Any]]) -> str:
-    return f"{title}: {len(rows):,}\n{aligned(header, rows)}" if rows else f"{title}: none"
+def section(title: str, header: list[str], rows: list[list[Any]], most: int | None = None) -> str:
+    rest = f"\n... and {len(rows) - most:,} more" if most and len(rows) > most else ""
+    return f"{title}: {len(rows):,}\n{aligned(header, rows[:most])}{rest}" if rows else f"{title}: none"
 
 
 def _finished(out: Path) -> Finished:
     tables, record = read_report(out)
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
-    shared = record["settings"].keys() & {"samples", "seed", "alpha", "models", "statistics", "calibration"}
+    shared = record["settings"].keys() & {
+        "samples",
+        "seed",
+        "alpha",
+        "models",
+        "statistics",
+        "calibration",
+        "lags",
+        "regions",
+    }
     is_same = all(record["settings"][name] == manifest.settings[name] for name in shared)
     if not is_same or record["input_fingerprint"] != manifest.input_fingerprint:
         raise workspace.too_early("report", "a report older than its data or settings")

@@ -127,6 +127,6 @@ def _losses(panel: Panel, is_shared: Bools) -> tuple[dict[str, float], list[Entr
     }
     if not shares:
         return shares, panel.ledger
-    lost = Entry("countries in one input only", int(rows[~is_shared].sum()), float(value[~is_shared].sum()))
+    lost = Entry("of countries in one input only", int(rows[~is_shared].sum()), float(value[~is_shared].sum()))
     kept = Entry(panel.ledger[-1].item, int(rows[is_shared].sum()), float(value[is_shared].sum()))
     return shares, [*panel.ledger[:-1], lost, kept]

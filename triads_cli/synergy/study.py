@@ -8,7 +8,6 @@ from pathlib import Path
 
 from triads_cli.ingest.loading import Sources
 from triads_cli.ingest.panels import read_panel
-from triads_cli.runtime.console import counted
 from triads_cli.runtime.provenance import fingerprint, input_fingerprint
 from triads_cli.runtime.settings import checked
 from triads_cli.runtime.workspace import Workspace
@@ -71,4 +70,4 @@ def begun(technologies: Sources, products: Sources, out: Path, given: Given) -> 
 
 def _tell_what_was_read(contents: layers.Contents) -> None:
     for name, side in contents.sides.items():
-        log.info("%s: %s", name, ", ".join(f"{counted(entry.rows, 'row')} {entry.item}" for entry in side.ledger))
+        log.info("rows of %s: %s", name, ", ".join(f"{entry.rows:,} {entry.item}" for entry in side.ledger))

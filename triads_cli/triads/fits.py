@@ -7,7 +7,6 @@ import numpy as np
 from triads_cli.arrays import Floats
 from triads_cli.errors import FitError
 from triads_cli.nulls.binary import Multipliers, fit_binary
-from triads_cli.nulls.models import Model
 from triads_cli.nulls.sampling import Ensemble, ensemble
 from triads_cli.nulls.weights import fit_weights, rates_by_state
 from triads_cli.runtime import columns
@@ -38,7 +37,7 @@ def fit(job: Job) -> dict[str, Any]:
         names = []
     else:
         arrays = binary.multipliers.log_x, binary.multipliers.levels, binary.multipliers.degrees, binary.expected
-        content |= zip(_degree_columns(job.model), np.concatenate(arrays), strict=True)
+        content |= zip(job.model.degree_columns, np.concatenate(arrays), strict=True)
         for weight in weights:
             arrays_of_part = np.concatenate([weight.rates, weight.observed, weight.expected])
             content |= zip(_strength_columns(weight.part.strengths), arrays_of_part, strict=True)
@@ -52,7 +51,7 @@ def fit(job: Job) -> dict[str, Any]:
         notes = {"parts": parts, "is_rigid": binary.is_rigid, "weight_noise": noise}
 
     strengths = [name for part in job.model.weight_parts for name in _strength_columns(part.strengths)]
-    numeric = [*_degree_columns(job.model), *strengths, *_DIAGNOSTICS]
+    numeric = [*job.model.degree_columns, *strengths, *_DIAGNOSTICS]
     table = {
         "layer": columns.repeated(job.layer.name, len(names)),
         "node": columns.texts(names),
@@ -68,14 +67,10 @@ def read(job: Job) -> StoredFit:
     def stacked(names: list[str]) -> Floats:
         return np.array([columns.values(table[name]) for name in names])
 
-    log_x, levels, degrees, _ = np.split(stacked(_degree_columns(job.model)), 4)
+    log_x, levels, degrees, _ = np.split(stacked(job.model.degree_columns), 4)
     parts = job.model.weight_parts if job.is_weighted else ()
     rates = rates_by_state({part: stacked(_strength_columns(part.strengths)[:2]) for part in parts})
     return StoredFit(table["node"].to_pylist(), Multipliers(job.model, log_x, levels, degrees), rates)
-
-
-def _degree_columns(model: Model) -> list[str]:
-    return [f"{kind}_{name}" for kind in ("log_x", "level", "degree", "expected_degree") for name in model.degrees]
 
 
 def _strength_columns(strengths: tuple[str, str]) -> list[str]:

@@ -1,27 +1,25 @@
 """The four stages. Each does only what is not up to date. `given` holds settings, as in a config file."""
 
 import logging
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from triads_cli.errors import LayersFailed
-from triads_cli.ingest.wording import listing
+from triads_cli.ingest.loading import Sources
 from triads_cli.report import triad_page
 from triads_cli.report.csv import to_csv
 from triads_cli.runtime.console import Show, counted
 from triads_cli.runtime.results import ResultFolder, new_record
 from triads_cli.runtime.runner import Task
 from triads_cli.runtime.workspace import size_text
+from triads_cli.study import Given
 from triads_cli.triads import costs, counts, fits, samples
 from triads_cli.triads.schemas import AGGREGATE
 from triads_cli.triads.scoring import score
-from triads_cli.triads.study import Sources, Study, begun, resumed
+from triads_cli.triads.study import Study, begun
 from triads_cli.triads.summary import summary
 from triads_cli.triads.tables import report_tables
 
-Given = Mapping[str, Any]
 log = logging.getLogger("triads")
 _AS_CSV = ("layers", "motifs", "findings", "overview", "quartiles", "deviations", "prevalence", "ledger")
 _ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration")
@@ -42,7 +40,7 @@ def fit(sources: Sources, out: Path, given: Given) -> None:
 
 
 def sample(out: Path, given: Given) -> None:
-    with resumed(out, given) as study:
+    with Study.resumed(out, given) as study:
         jobs = study.fitted_jobs()
         study.commit()
         parts = [(job, part) for job in jobs for part, artifact in enumerate(job.samples) if study.lacks(artifact)]
@@ -51,12 +49,12 @@ def sample(out: Path, given: Given) -> None:
                 disk, "Free some, give fewer --samples, or use `triads run`, which stores none."
             )
             log.info("sample: needs about %s of disk", size_text(disk))
-        _do(study, "sample", [Task(partial(samples.write, *part), *costs.sampling(*part)) for part in parts])
+        study.do("sample", [Task(partial(samples.write, *part), *costs.sampling(*part)) for part in parts])
         _raise_failures(study)
 
 
 def count(out: Path, given: Given) -> None:
-    with resumed(out, given) as study:
+    with Study.resumed(out, given) as study:
         _require_samples(study)
         study.commit()
         _count(study, stored=True)
@@ -64,7 +62,7 @@ def count(out: Path, given: Given) -> None:
 
 
 def report(out: Path, given: Given, show: Show | None = None) -> None:
-    with resumed(out, given) as study:
+    with Study.resumed(out, given) as study:
         _require_samples(study)
         study.require([artifact for job in study.fitted_jobs() for artifact in job.measured], "count")
         study.labels  # noqa: B018 (a bad table of labels must not be stored)
@@ -74,7 +72,7 @@ def report(out: Path, given: Given, show: Show | None = None) -> None:
 
 
 def _fit(study: Study) -> None:
-    _do(study, "fit", [Task(partial(fits.fit, job), *costs.fitting(job)) for job in study.jobs if study.lacks(job.fit)])
+    study.do("fit", [Task(partial(fits.fit, job), *costs.fitting(job)) for job in study.jobs if study.lacks(job.fit)])
 
 
 def _count(study: Study, *, stored: bool) -> None:
@@ -85,14 +83,14 @@ def _count(study: Study, *, stored: bool) -> None:
                 tasks.append(Task(partial(counts.write_part, job, part, stored=stored), *costs.sampling(job, part)))
         if study.settings.calibration and study.lacks(job.calibration):
             tasks.append(Task(partial(counts.write_calibration, job), *costs.calibrating(job)))
-    _do(study, "count", tasks)
+    study.do("count", tasks)
 
 
 def _report(study: Study, show: Show | None) -> None:
     jobs, settings = study.fitted_jobs(), study.settings
     codes = [layer.name for layer in study.contents.layers]
     labels = dict(zip(codes, study.labels.name("layer", codes), strict=True))
-    _name_unlabelled(study)
+    study.name_unlabelled("layer", [code for code in codes if code != AGGREGATE])
     made_from = [artifact.key for job in jobs for artifact in job.measured], study.failures(), labels
     record = new_record(study.manifest, {name: getattr(settings, name) for name in _ON_RECORD}, made_from)
     folder = ResultFolder(study.workspace.root, "report")
@@ -119,17 +117,6 @@ def _require_samples(study: Study) -> None:
     """Those that are still to be counted."""
     pairs = [pair for job in study.fitted_jobs() for pair in zip(job.samples, job.counts, strict=True)]
     study.require([networks for networks, measured in pairs if study.lacks(measured)], "sample")
-
-
-def _name_unlabelled(study: Study) -> None:
-    codes = [layer.name for layer in study.contents.layers if layer.name != AGGREGATE]
-    if unnamed := study.labels.unnamed("layer", codes):
-        log.info("labels: no name for %s: %s", counted(len(unnamed), "layer"), listing(unnamed))
-
-
-def _do(study: Study, stage: str, tasks: list[Task[Any]]) -> None:
-    study.runner.run(stage, tasks)
-    log.info("%s: %s", stage, f"{counted(len(tasks), 'file')} written" if tasks else "up to date")
 
 
 def _raise_failures(study: Study) -> None:
