@@ -67,6 +67,7 @@ def best_of(rankings: Sequence[Ranking], top: int) -> Ranking:
 
 def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: int, top: int) -> tuple[Ints, Ranking]:
     """The number of motifs with at most `limit` extreme samples in each pair, and the `top` best motifs."""
+    limit = min(limit, samples - 1)  # p = 1 is never significant, and `_screen` relies on that
     chosen = slice(products.start, products.stop)
     assists = np.stack([observed_assist(pair.held, pair.exported, chosen) for pair in pairs], axis=1)
     holders = holder_bits([pair.held for pair in pairs]), holder_bits([pair.exported for pair in pairs])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -123,4 +124,4 @@ def _judge(old: _Run, new: _Run, lag: int, rows: int) -> Callable[[float, float]
 
 def _standard_errors(tests: int) -> float:
     """So many that noise alone seldom passes them in any of the tests."""
-    return math.sqrt(2 * math.log(tests / _FALSE_ALARMS))
+    return NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / tests)
