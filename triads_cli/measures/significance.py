@@ -66,9 +66,10 @@ def recentred_test(observed: Floats, ensemble: Floats, counts: Floats, gaps: Flo
     observed first. A triad that some samples lack is not moved: there the shift would be mostly noise.
     """
     mean, std = _moments(ensemble)
-    is_common = (counts[1:] > 0).all(0) & (std > 0)
+    is_common = (counts[1:] > 0).all(0)
     centre = mean + np.where(is_common, gaps.mean(0), 0)
-    spread = np.sqrt(std**2 + np.where(is_common, gaps.var(0, ddof=1) / len(gaps), 0))
+    # Where the strengths determine a flux, all that varies is the rounding of float32 weights.
+    spread = np.sqrt(std**2 + np.where(is_common, gaps.var(0, ddof=1) / len(gaps) + (1e-5 * mean) ** 2, 0))
     z = _z(observed, centre, spread)
     pooled = np.vstack([np.where(is_common, mean + z * std, observed), ensemble])
     distances = _distances(pooled, pooled.sum(0) / np.maximum(counts.sum(0), 1))
@@ -78,7 +79,7 @@ def recentred_test(observed: Floats, ensemble: Floats, counts: Floats, gaps: Flo
 
 def is_borderline(p: Floats, alpha: float, samples: int) -> np.ndarray:
     """Within two Monte Carlo standard errors of the level, so that another seed could turn the verdict."""
-    return np.asarray(np.abs(p - alpha) <= 2 * np.sqrt(alpha * (1 - alpha) / samples))
+    return np.asarray(np.abs(p - alpha) <= 2 * np.sqrt(p * (1 - p) / samples))
 
 
 def q_values(p: Floats) -> Floats:

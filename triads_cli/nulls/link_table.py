@@ -13,7 +13,7 @@ _DIRECT_CELLS = 1 << 22
 
 
 class LinkTable(NamedTuple):
-    """Items are links, numbered from 1; row 0 of `ends` takes the writes that should do nothing.
+    """Items are links, numbered from 1.
 
     If `by_pair`, two nodes have one cell between them and the items from `first_mutual` on are mutual pairs.
     A cell holds 4 x item + the state from the lower node to the higher, or 0. Small networks have a cell for

@@ -20,6 +20,7 @@ class Model(NamedTuple):
     """A binary model, and the weighted model that is annealed over it.
 
     `degrees` names each constraint with the pair states that add one to it.
+    `weight_parts` is one part for all links, or one for the one-way links and then one for the mutual ones.
     """
 
     name: str

@@ -23,7 +23,8 @@ from triads_cli.nulls.streams import Key, random_bits
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT, REVERSED
 
 _QUARTET = tuple(combinations(range(4), 2))
-_TRADES_AT_ONCE = 256
+_TRADES_AT_ONCE = 128
+_CACHED_CELLS = 1 << 18
 
 
 def chain(network: Network, model: Model, key: Key, samples: int) -> Iterator[Batch]:
@@ -77,22 +78,33 @@ def _below(bits: np.uint64, limit: int) -> np.uint32:
 
 
 @inlined
-def _trade(table: LinkTable, first: int, count: int, is_mutual: bool, bits: np.uint64) -> None:
+def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
+    """Picking a run of items first, and looking at their cells, lets the processor wait for many at once."""
     ends, cells = table.ends, table.cells
-    e, f = np.uint32(first + _below(bits, count)), np.uint32(first + _below(bits >> np.uint64(32), count))
-    side = np.uint32(bits & np.uint64(is_mutual))
-    i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, np.uint32(1 - side)]
-    across, back = cells[cell_of(table, i, m)], cells[cell_of(table, k, j)]
-    state = turned(table, int(across & 3), i, m)
-    is_new = state != (MUTUAL if is_mutual else OUT)
-    if (state == turned(table, int(back & 3), k, j)) & is_new & (i != m) & (k != j):
-        put(table, e, i, m)
-        put(table, f, k, j)
-        if state == NONE:
-            cells[cell_of(table, i, j)] = cells[cell_of(table, k, m)] = 0
-        else:
-            put(table, across >> 2, j if state == IN else i, i if state == IN else j)
-            put(table, back >> 2, m if state == IN else k, k if state == IN else m)
+    first, last = (table.first_mutual, len(ends)) if is_mutual else (1, table.first_mutual)
+    for index in range(len(steps)):
+        bits = random_bits(key, steps.start + index)
+        picks[0, index] = first + _below(bits, last - first)
+        picks[1, index] = first + _below(bits >> np.uint64(32), last - first)
+        picks[2, index] = bits & np.uint64(is_mutual)
+    for index in range(len(steps) if len(cells) > _CACHED_CELLS else 0):
+        e, f, side = picks[0, index], picks[1, index], picks[2, index]
+        i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
+        picks[3, index] = cells[cell_of(table, i, m)] + cells[cell_of(table, k, j)]
+    for index in range(len(steps)):
+        e, f, side = picks[0, index], picks[1, index], picks[2, index]
+        i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
+        across, back = cells[cell_of(table, i, m)], cells[cell_of(table, k, j)]
+        state = turned(table, int(across & 3), i, m)
+        is_new = state != (MUTUAL if is_mutual else OUT)
+        if (state == turned(table, int(back & 3), k, j)) & is_new & (i != m) & (k != j):
+            put(table, e, i, m)
+            put(table, f, k, j)
+            if state == NONE:
+                cells[cell_of(table, i, j)] = cells[cell_of(table, k, m)] = 0
+            else:
+                put(table, across >> 2, j if state == IN else i, i if state == IN else j)
+                put(table, back >> 2, m if state == IN else k, k if state == IN else m)
 
 
 @inlined
@@ -137,26 +149,28 @@ def _room_for(table: LinkTable, room: int, wanted: int) -> int:
 
 
 @inlined
-def _write(table: LinkTable, is_complement: bool, front: int, back: int, source: Ints, target: Ints) -> int:
-    """One-way links fill the place from the front and mutual pairs from the back. Returns where they meet."""
-    i = j = 0
+def _write(table: LinkTable, is_complement: bool, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+    """Writes the one-way links, and then the mutual pairs, which wait in `pairs`. Returns where those begin."""
+    at, mutuals = np.uint64(start), np.uint64(0)
+    i = j = np.uint32(0)
     for item in range(1, 1 + table.nodes * (table.nodes - 1) // 2 if is_complement else len(table.ends)):
         if is_complement:
-            i, j = (i, j + 1) if j + 1 < i else (i + 1, 0)
+            i, j = (i, np.uint32(j + 1)) if j + 1 < i else (np.uint32(i + 1), np.uint32(0))
             state = MUTUAL - state_of(table, i, j)
+            first, second = (j, i) if state == IN else (i, j)
+            is_one_way, is_mutual = (state == OUT) | (state == IN), state == MUTUAL
         else:
-            i, j = table.ends[item, 0], table.ends[item, 1]
-            state = MUTUAL if item >= table.first_mutual else OUT
-            if not table.by_pair and table.cells[cell_of(table, j, i)]:
-                state = MUTUAL if i < j else NONE
-        if state == MUTUAL:
-            back -= 2
-            source[back] = target[back + 1] = i
-            target[back] = source[back + 1] = j
-        elif state != NONE:
-            source[front], target[front] = (i, j) if state == OUT else (j, i)
-            front += 1
-    return front
+            first, second = table.ends[item, 0], table.ends[item, 1]
+            is_one_way = item < table.first_mutual if table.by_pair else table.cells[cell_of(table, second, first)] == 0
+            is_mutual = (not is_one_way) & (table.by_pair | (first < second))
+        source[at], target[at], pairs[mutuals, 0], pairs[mutuals, 1] = first, second, first, second
+        at, mutuals = at + np.uint64(is_one_way), mutuals + np.uint64(is_mutual)
+    middle = np.int64(at)
+    for pair in range(mutuals):
+        source[at] = target[at + np.uint64(1)] = pairs[pair, 0]
+        target[at] = source[at + np.uint64(1)] = pairs[pair, 1]
+        at += np.uint64(2)
+    return int(middle)
 
 
 @kernel
@@ -173,6 +187,8 @@ def _run(
     target: Ints,
 ) -> None:
     nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
+    pairs = np.empty((offsets[2] // 2 + 1, 2), np.uint32)
+    picks = np.empty((4, _TRADES_AT_ONCE), np.uint32)
     if first_sample == 0:
         refill(table)
     room = 0
@@ -185,14 +201,9 @@ def _run(
                     room = _room_for(table, room, 12)
                     _redraw_quartet(table, arrangements, lottery, random_bits(phase_key, step), nodes, freed)
                 continue
-            is_mutual = phase % 2 == 1
-            first, last = (table.first_mutual, len(table.ends)) if is_mutual else (1, table.first_mutual)
             steps = (effort[phase % 2] + 1) // 2
             for start in range(0, steps, _TRADES_AT_ONCE):
-                room = _room_for(table, room, 2 * _TRADES_AT_ONCE)
-                for step in range(start, min(start + _TRADES_AT_ONCE, steps)):
-                    _trade(table, first, last - first, is_mutual, random_bits(phase_key, step))
+                room = _room_for(table, room, 4 * _TRADES_AT_ONCE)
+                _trades(table, phase % 2 == 1, phase_key, range(start, min(start + _TRADES_AT_ONCE, steps)), picks)
         room = _room_for(table, room, 0 if table.by_pair else len(table.ends))
-        offsets[2 * sample + 1] = _write(
-            table, is_complement, offsets[2 * sample], offsets[2 * sample + 2], source, target
-        )
+        offsets[2 * sample + 1] = _write(table, is_complement, pairs, offsets[2 * sample], source, target)

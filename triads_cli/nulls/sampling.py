@@ -30,7 +30,7 @@ _BLOCK = np.dtype(
 
 
 class Ensemble(NamedTuple):
-    """Sample k depends on the key and on k alone. `rates[is_mutual, end, node]` is None for a model without weights."""
+    """Sample k depends on the key and on k alone. `rates[part, end, node]` is None for a model without weights."""
 
     key: Key
     links: float
@@ -213,7 +213,7 @@ def _draw_weights(
     amounts, link_rates = np.empty(_BUFFER), np.empty(_BUFFER)
     for run in range(len(offsets) - 1):
         run_key = random_bits(random_bits(key, 1), 2 * first + run)
-        out_rate, in_rate = rates[run % 2, 0], rates[run % 2, 1]
+        out_rate, in_rate = rates[run % len(rates), 0], rates[run % len(rates), 1]
         for start in range(offsets[run], offsets[run + 1], _BUFFER):
             count = min(_BUFFER, offsets[run + 1] - start)
             fill_exponential(

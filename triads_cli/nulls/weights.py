@@ -5,7 +5,6 @@ Newton's method runs on m z = f with the margins of m fixed, keeping m as a vari
 Time and memory are O(suppliers x users).
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +48,6 @@ def fit_weights(
     )
 
 
-def rates_by_state(rates: Mapping[WeightPart, Floats]) -> Floats | None:
-    """`result[is_mutual, end, node]`, as the sampler takes them."""
-    by_state = [rates[part] for state in (OUT, MUTUAL) for part in rates if state in part.states]
-    return np.array(by_state) if by_state else None
-
-
 def _fit_part(
     network: Network, weight: Floats, binary: Multipliers, part: WeightPart, most_steps: int, aim: float
 ) -> WeightFit:
@@ -74,7 +67,7 @@ def _fit_part(
         *(observed[side, active] / unit for side, active in zip(sides, nodes, strict=True)),
     )
     steps = solver.solve(most_steps, aim)
-    if not solver.residual < max(TOLERANCE, 100 * aim):
+    if not solver.residual < max(TOLERANCE, aim):
         raise FitError(f"{part.name} did not converge (relative error {solver.residual:.1e})")
     for side, active, rate, mean in zip(sides, nodes, solver.rates, solver.expected, strict=True):
         rates[side, active], expected[side, active] = rate / unit, mean * unit
@@ -172,16 +165,16 @@ def _steepest_falls(
     chance: Floats, slope: Floats, row_rate: Floats, column_rate: Floats, row_change: Floats, column_change: Floats
 ) -> tuple[float, float]:
     """The largest share of a rate, and of an expected weight, that a full step would take away."""
-    rate_fall = weight_fall = 0.0
+    rate_fall, weight_fall = np.zeros(chance.shape[1]), np.zeros(chance.shape[1])  # by column, so as to vectorise
     for i in range(chance.shape[0]):
         for j in range(chance.shape[1]):
             possible = chance[i, j] > 0
             mean = 1 / (row_rate[i] + column_rate[j] if possible else 1.0)
             growth = (row_change[i] + column_change[j]) * mean if possible else 0.0
             balance = chance[i, j] * mean * mean / slope[i, j] if possible else 1.0
-            rate_fall = max(rate_fall, -growth)
-            weight_fall = max(weight_fall, 1 + growth - balance)
-    return rate_fall, weight_fall
+            rate_fall[j] = max(rate_fall[j], -growth)
+            weight_fall[j] = max(weight_fall[j], 1 + growth - balance)
+    return rate_fall.max(), weight_fall.max()
 
 
 Sides = tuple[Floats, Floats]

@@ -8,23 +8,25 @@ import numpy as np
 
 from triads_cli.arrays import Floats, Ints
 from triads_cli.errors import FitError
-from triads_cli.measures.census import census, census_of_all
+from triads_cli.measures.census import census
 from triads_cli.network import Batch, Network
+from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.rewiring import chain
 from triads_cli.nulls.sampling import Ensemble, ensemble
 from triads_cli.nulls.streams import Key, stream
-from triads_cli.nulls.weights import fit_weights, rates_by_state
+from triads_cli.nulls.weights import fit_weights
 
 REFITS = 4
-_REFIT_SAMPLES = 50
-_REFIT_AIM = 1e-3  # far below the noise of a mean of 50 samples
+_REFIT_SAMPLES = 32
+_REFIT_AIM = 1e-2  # far below the noise of a mean of that many samples
 
 
 class Calibration(NamedTuple):
     """`chain[sample, triad]` has counts at fixed degrees, `steps` before or after the observed network.
 
-    `gaps[refit, weighted statistic, triad]` is how far a null network lay from the mean of its own refitted ensemble.
+    `gaps[refit, weighted statistic, triad]` is how far a null network lay from the mean of its own refitted,
+    balanced ensemble.
     """
 
     steps: Ints
@@ -38,7 +40,7 @@ def calibrate(
     before = int(stream(int(key), "place")) % (samples + 1)
     steps = np.concatenate([-np.arange(1, before + 1), np.arange(1, samples - before + 1)])
     # The networks to refit are spread along the chain, clear of the observed one.
-    distant = np.argsort(np.abs(steps))[np.arange(1, REFITS + 1) * samples // REFITS - 1]
+    distant = np.argsort(np.abs(steps), kind="stable")[np.arange(1, REFITS + 1) * samples // REFITS - 1]
     counts, null_networks, done = [], [], 0
     for side, length in enumerate((before, samples - before)):
         for batch in chain(network, multipliers.model, stream(int(key), "chain", side), length):
@@ -48,18 +50,19 @@ def calibrate(
 
     gaps = []
     if rates is not None:
-        model = ensemble(multipliers, rates, stream(int(key), "refit"))
+        model = ensemble(multipliers, rates, stream(int(key), "weights"))
         for refit, links in enumerate(null_networks):
+            fresh = model._replace(key=stream(int(key), "refit", refit))
             with suppress(FitError):  # the other refits stand in for it
-                gaps.append(_gap(model, multipliers, links, statistics[1:], refit * (_REFIT_SAMPLES + 1)))
+                gaps.append(_gap(model.weighed(links, refit), multipliers, fresh, statistics[1:]))
     return Calibration(steps, np.concatenate(counts), np.reshape(gaps, (len(gaps), len(statistics) - 1, 13)))
 
 
-def _gap(model: Ensemble, multipliers: Multipliers, links: Batch, statistics: Sequence[str], sample: int) -> Floats:
+def _gap(null: Batch, multipliers: Multipliers, model: Ensemble, statistics: Sequence[str]) -> Floats:
     """A network of the chain has the observed degrees, so only its weights need a new fit."""
-    null = model.weighed(links, sample)
     network = Network(null.nodes, null.source, null.target, null.weight.astype(float))
     weights = fit_weights(network, multipliers, aim=_REFIT_AIM)
-    refitted = model._replace(rates=rates_by_state({weight.part: weight.rates for weight in weights}))
-    batches = refitted.batches(range(sample + 1, sample + 1 + _REFIT_SAMPLES))
-    return np.asarray(census(null, statistics)[0] - census_of_all(batches, statistics).mean(0))
+    rates, strengths = np.array([fit.rates for fit in weights]), np.array([fit.observed for fit in weights])
+    batches = model._replace(rates=rates).batches(range(_REFIT_SAMPLES))
+    total = sum(census(balanced(batch, strengths), statistics).sum(0) for batch in batches)
+    return np.asarray(census(null, statistics)[0] - total / _REFIT_SAMPLES)

@@ -8,7 +8,7 @@ from triads_cli.arrays import Floats
 from triads_cli.errors import FitError
 from triads_cli.nulls.binary import Multipliers, fit_binary
 from triads_cli.nulls.sampling import Ensemble, ensemble
-from triads_cli.nulls.weights import fit_weights, rates_by_state
+from triads_cli.nulls.weights import fit_weights
 from triads_cli.runtime import columns
 from triads_cli.triads import layers
 from triads_cli.triads.plan import Job
@@ -20,6 +20,7 @@ class StoredFit(NamedTuple):
     names: list[str]
     multipliers: Multipliers
     rates: Floats | None
+    strengths: Floats | None
 
     def ensemble(self, job: Job) -> Ensemble:
         return ensemble(self.multipliers, self.rates, job.key())
@@ -68,9 +69,11 @@ def read(job: Job) -> StoredFit:
         return np.array([columns.values(table[name]) for name in names])
 
     log_x, levels, degrees, _ = np.split(stacked(job.model.degree_columns), 4)
-    parts = job.model.weight_parts if job.is_weighted else ()
-    rates = rates_by_state({part: stacked(_strength_columns(part.strengths)[:2]) for part in parts})
-    return StoredFit(table["node"].to_pylist(), Multipliers(job.model, log_x, levels, degrees), rates)
+    rates = strengths = None
+    if job.is_weighted:
+        parts = np.array([stacked(_strength_columns(part.strengths)) for part in job.model.weight_parts])
+        rates, strengths = parts[:, :2].copy(), parts[:, 2:4].copy()
+    return StoredFit(table["node"].to_pylist(), Multipliers(job.model, log_x, levels, degrees), rates, strengths)
 
 
 def _strength_columns(strengths: tuple[str, str]) -> list[str]:

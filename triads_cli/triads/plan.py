@@ -70,11 +70,17 @@ class Job:
 
     @cached_property
     def samples(self) -> list[Artifact]:
-        return [self._sampled("sample", part) for part in range(len(self.parts))]
+        return self._in_parts("sample")
 
     @cached_property
     def counts(self) -> list[Artifact]:
-        return [self._sampled("count", part, statistics=self.statistics) for part in range(len(self.parts))]
+        return self._in_parts("count", statistics=self.statistics)
+
+    @cached_property
+    def balanced(self) -> list[Artifact]:
+        """The weighted statistics of the samples after balancing. Always numbered, unlike the chain beside them."""
+        parts = range(len(self.parts) if self.settings.calibration and self.is_weighted else 0)
+        return [self._sampled("calibration", part, statistics=self.statistics) for part in parts]
 
     @cached_property
     def calibration(self) -> Artifact:
@@ -83,11 +89,17 @@ class Job:
     @property
     def measured(self) -> list[Artifact]:
         """All that the report reads."""
-        return [*self.counts, self.calibration] if self.settings.calibration else self.counts
+        return [*self.counts, *self.balanced, self.calibration] if self.settings.calibration else self.counts
+
+    def made_from_samples(self, part: int) -> list[Artifact]:
+        return [self.counts[part], *self.balanced[part : part + 1]]
+
+    def _in_parts(self, stage: str, **settings: Any) -> list[Artifact]:
+        numbers = range(len(self.parts)) if len(self.parts) > 1 else [None]
+        return [self._sampled(stage, number, **settings) for number in numbers]
 
     def _sampled(self, stage: str, part: int | None, **settings: Any) -> Artifact:
-        number = part if len(self.parts) > 1 else None
-        return self._file(stage, number, seed=self.settings.seed, samples=self.settings.samples, **settings)
+        return self._file(stage, part, seed=self.settings.seed, samples=self.settings.samples, **settings)
 
     def _file(self, stage: str, part: int | None = None, **settings: Any) -> Artifact:
         settings |= {"model": self.model_name, "weighted": self.is_weighted}

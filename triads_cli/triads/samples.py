@@ -50,8 +50,8 @@ def write(job: Job, part: int) -> None:
             first += batch.size
 
 
-def read(job: Job, part: int) -> Iterator[Batch]:
-    artifact, names = job.samples[part], fits.read(job).names
+def read(job: Job, part: int, names: list[str]) -> Iterator[Batch]:
+    artifact = job.samples[part]
     position = {name: index for index, name in enumerate(names)}
     ends = ["source", "target"]
     groups = artifact.row_groups(ends + ["weight"] * job.is_weighted, coded=ends)

@@ -28,33 +28,38 @@ class Scored(NamedTuple):
 
 
 def score(job: Job, fit_notes: dict[str, Any]) -> list[Scored]:
-    observed, ensemble = counts.read(job)
-    calibration = counts.read_calibration(job) if job.settings.calibration else None
+    values = counts.read(job.counts, len(job.statistics))
+    tests = _tests(job, values) if job.settings.calibration else [(None, "")] * len(job.statistics)
     rows = []
-    for index, statistic in enumerate(job.statistics):
-        motifs, finding = _published(observed[index], ensemble[:, index])
-        test, obstacle = None, ""
+    for index, (statistic, (test, obstacle)) in enumerate(zip(job.statistics, tests, strict=True)):
         if statistic == "count" and fit_notes["is_rigid"]:
             obstacle = _RIGID
-        elif not (observed[0].any() or ensemble[:, 0].any()):
+        elif not values[:, 0].any():
             obstacle = _ABSENT
-        if calibration and statistic == "count":
-            test = significance.chain_test(observed[0], calibration.chain, calibration.steps)
-            obstacle = obstacle or (_STUCK if (calibration.chain == observed[0]).all() else "")
-        elif calibration and len(calibration.gaps) > 1:
-            triads = np.vstack([observed[0], ensemble[:, 0]])
-            test = significance.recentred_test(
-                observed[index], ensemble[:, index], triads, calibration.gaps[:, index - 1]
-            )
-        elif calibration:
-            obstacle, test = _UNREFITTED, Test(*np.full((3, 13), np.nan), np.ones(13), np.zeros(13, int))
-
         is_noisy = statistic != "count" and fit_notes["weight_noise"] > _NOISY_WEIGHT
+        motifs, finding = _published(values[0, index], values[1:, index])
         finding |= {"layer": job.layer.name, "model": job.model_name, "statistic": statistic}
         finding |= {"tested": not obstacle, "note": obstacle or (NOISY if is_noisy else "")}
         more_motifs, more_finding = _calibrated(test, job)
         rows.append(Scored(motifs | more_motifs, finding | more_finding))
     return rows
+
+
+def _tests(job: Job, values: Floats) -> list[tuple[Test | None, str]]:
+    """For each statistic, the calibrated test and what, if anything, kept it from being one."""
+    observed, triads = values[0], values[:, 0]
+    steps, chain, gaps = counts.read_calibration(job)
+    tests: list[tuple[Test | None, str]] = [
+        (significance.chain_test(observed[0], chain, steps), _STUCK if (chain == observed[0]).all() else "")
+    ]
+    weighted = len(observed) - 1
+    if len(gaps) < 2:
+        nothing = np.full(13, np.nan)
+        return tests + [(Test(nothing, nothing, nothing, np.ones(13), np.zeros(13, int)), _UNREFITTED)] * weighted
+    ensemble = counts.read(job.balanced, weighted)
+    for index in range(weighted):
+        tests.append((significance.recentred_test(observed[index + 1], ensemble[:, index], triads, gaps[:, index]), ""))
+    return tests
 
 
 def _published(observed: Floats, ensemble: Floats) -> tuple[dict[str, Array], dict[str, Any]]:

@@ -14,6 +14,7 @@ from triads_cli.runtime.runner import Task
 from triads_cli.runtime.workspace import size_text
 from triads_cli.study import Given
 from triads_cli.triads import costs, counts, fits, samples
+from triads_cli.triads.plan import Job
 from triads_cli.triads.schemas import AGGREGATE
 from triads_cli.triads.scoring import score
 from triads_cli.triads.study import Study, begun
@@ -76,12 +77,11 @@ def _fit(study: Study) -> None:
 
 
 def _count(study: Study, *, stored: bool) -> None:
-    tasks = []
-    for job in study.fitted_jobs():
-        for part, artifact in enumerate(job.counts):
-            if study.lacks(artifact):
-                tasks.append(Task(partial(counts.write_part, job, part, stored=stored), *costs.sampling(job, part)))
-        if study.settings.calibration and study.lacks(job.calibration):
+    tasks = [
+        Task(partial(counts.write_part, *part, stored=stored), *costs.sampling(*part)) for part in _uncounted(study)
+    ]
+    for job in study.fitted_jobs() if study.settings.calibration else ():
+        if study.lacks(job.calibration):
             tasks.append(Task(partial(counts.write_calibration, job), *costs.calibrating(job)))
     study.do("count", tasks)
 
@@ -113,10 +113,13 @@ def _report(study: Study, show: Show | None) -> None:
         show(summary(tables, settings, study.workspace.shown / "report"))
 
 
+def _uncounted(study: Study) -> list[tuple[Job, int]]:
+    parts = [(job, part) for job in study.fitted_jobs() for part in range(len(job.parts))]
+    return [(job, part) for job, part in parts if any(map(study.lacks, job.made_from_samples(part)))]
+
+
 def _require_samples(study: Study) -> None:
-    """Those that are still to be counted."""
-    pairs = [pair for job in study.fitted_jobs() for pair in zip(job.samples, job.counts, strict=True)]
-    study.require([networks for networks, measured in pairs if study.lacks(measured)], "sample")
+    study.require([job.samples[part] for job, part in _uncounted(study)], "sample")
 
 
 def _raise_failures(study: Study) -> None:
