@@ -35,15 +35,16 @@ def test_the_report_equals_brute_force(staged, lag):
     report, brute = tables(staged[0] / "report"), reference.every_motif(*staged, lag)
     means = brute.groupby(MOTIF)[MEANS].mean()
     for region, size in (("random", 150), ("some", 3 * 10)):
-        rows = report["lambda"].query("region == @region and lag == @lag").set_index(MOTIF)
+        where = f"region == '{region}' and lag == {lag}"
+        rows = report["lambda"].query(where).set_index(MOTIF)
         assert len(rows) == rows.index.nunique() == size
         pd.testing.assert_frame_equal(rows[MEANS], means.loc[rows.index], rtol=1e-12)
         chosen = brute.set_index(MOTIF).loc[rows.index]
         phi = (chosen.p <= 0.1).groupby(chosen.year).mean()
-        (signal,) = report["signal"].query("region == @region and lag == @lag").itertuples()
+        (signal,) = report["signal"].query(where).itertuples()
         assert (signal.phi, signal.phi_std) == pytest.approx((phi.mean(), phi.std()))
         assert (signal.year_pairs, signal.motifs, signal.expected_by_chance) == (3, size, pytest.approx(size / 10))
-        assert report["years"].query("region == @region and lag == @lag").phi.tolist() == pytest.approx(phi.tolist())
+        assert report["years"].query(where).phi.tolist() == pytest.approx(phi.tolist())
 
     links = report["links"].query("lag == @lag").set_index(["technology", "product"])
     held, exported = map(reference.advantages, staged[1:])
@@ -139,7 +140,7 @@ def test_codes_stay_text_and_names_stand_beside_them(panels, tmp_path):
     codes = {"P000": "0111", "P001": "111", "P002": "NA", "P003": "10.10"}
     (tmp_path / "names.csv").write_text("code,name\n0111,Wheat\nT002,Pumps\n")
     stages.fit(panels[0], panels[1].replace(codes), tmp_path / "out", {"samples": 100})
-    stages.scan(tmp_path / "out", {"labels": [{"file": str(tmp_path / "names.csv")}]}, top=10**6)
+    stages.scan(tmp_path / "out", {"labels": [{"file": str(tmp_path / "names.csv")}]}, top=1000)
     top = tables(tmp_path / "out/scan")["top"]
     assert len(top) == 36 * 11
     assert set(codes.values()) < set(top["product"])

@@ -59,6 +59,10 @@ class Ranking(NamedTuple):
 def best_of(rankings: Sequence[Ranking], top: int) -> Ranking:
     """By mean p. Ties go to more countries, then a smaller p of the weaker link, a larger Lambda, earlier codes."""
     both = Ranking._make(map(np.concatenate, zip(*rankings, strict=True)))
+    if len(both.extreme) > top:  # many motifs tie at the least possible p, and a full sort of them is slow
+        leading = both.extreme * (both.countries.max() + 1) - both.countries
+        is_near = leading <= np.partition(leading, top)[top]
+        both = Ranking._make(column[is_near] for column in both)
     weaker = np.maximum(both.extreme_first, both.extreme_second)
     keys = both.extreme, -both.countries, weaker, -both.observed, both.first, both.second, both.product
     order = np.lexsort(keys[::-1])[:top]
@@ -77,16 +81,19 @@ def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: 
     bounds, candidates = aligned_zeros((count, width), np.uint32), np.empty(count * count // 2 + 1, np.uint64)
     significant = np.zeros(len(pairs), np.int64)
     best: list[Ranking] = []
+    bar = None
     for place, (product, assist) in enumerate(zip(products, assists, strict=True)):
         bounds[:] = 0
         for year, (pair, scale) in enumerate(zip(pairs, ratio_scales(assist, countries), strict=True)):
             _fill(pair.technologies, pair.products, place, scale, ratios[year], marks[year])
             alive = _screen(marks[year], scale, samples, limit, bounds, candidates)
             significant[year] += _narrow(ratios[year], marks[year], candidates[:alive], limit)
-        bar = int(best[0].extreme[-1]) if best and len(best[0].extreme) == top else None
         found = _contenders(ratios, marks, bounds, candidates, bar, top)
-        best = [best_of([*best, _described(found, product, marks, assist, holders, samples)], top)]
-    return significant, best[0]
+        best.append(_described(found, product, marks, assist, holders, samples))
+        if sum(len(ranking.extreme) for ranking in best) >= 1.25 * top:  # sorting for every product would cost more
+            best = [best_of(best, top)]
+            bar = int(best[0].extreme[-1])
+    return significant, best_of(best, top)
 
 
 def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar: int | None, top: int) -> Ints:

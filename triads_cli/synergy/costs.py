@@ -8,7 +8,7 @@ from triads_cli.measures.tiles import STRIP
 from triads_cli.runtime.workspace import size_text
 from triads_cli.synergy.plan import Plan, Year
 
-MOST_LINK_ROWS = 20_000_000
+MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
 MOST_MOTIF_ROWS = 5_000_000
 MOST_MEMORY = 1.6e9  # in arrays: with Python and the libraries, a process then stays within 2 GB
 
@@ -32,7 +32,7 @@ def drawing(plan: Plan, year: Year) -> Cost:
 
 
 def counting(plan: Plan) -> Cost:
-    links, motifs = len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
+    links, motifs = _rows(plan)
     ensembles = sum(ensemble_bytes(plan, year) for year in plan.pairs[0].years)
     seconds = plan.settings.samples * (8e-12 * links * len(plan.contents.countries) + 5e-11 * motifs)
     return Cost(
@@ -42,8 +42,8 @@ def counting(plan: Plan) -> Cost:
 
 
 def reporting(plan: Plan, lag: int) -> Cost:
-    rows = len(plan.technologies) * len(plan.products) + 5 * len(plan.motifs.product)
-    return Cost(2e-8 * rows * len(plan.pairs_at(lag)), 80 * rows)
+    links, motifs = _rows(plan)
+    return Cost(1e-8 * (links + 5 * motifs) * len(plan.pairs_at(lag)), 130 * links + 250 * motifs)
 
 
 def scanning(plan: Plan, lag: int, products: int) -> Cost:
@@ -56,10 +56,11 @@ def scanning(plan: Plan, lag: int, products: int) -> Cost:
 
 def refuse_oversized(plan: Plan) -> None:
     lags = len(plan.settings.lag_list)
-    links = len(plan.technologies) * len(plan.products)
-    _refuse_rows("links", links, lags, MOST_LINK_ROWS, "Give fewer --lags, or cut the codes with `digits`.")
+    links, motifs = _rows(plan)
     remedy = "Give fewer --lags or smaller regions. `triads synergy scan` covers all motifs without listing them."
-    _refuse_rows("lambda", sum(block.motifs for block in plan.blocks), lags, MOST_MOTIF_ROWS, remedy)
+    _refuse_rows("table lambda", motifs, lags, MOST_MOTIF_ROWS, remedy)
+    _refuse_rows("report", links + motifs, lags, MOST_ROWS, "Give fewer --lags, or cut the codes with `digits`.")
+    refuse_hungry("The report of one lag", reporting(plan, plan.settings.lag_list[0]).memory, "Give smaller regions")
     costs = [counting(plan), *(drawing(plan, year) for year in plan.pairs[0].years)]
     refuse_hungry("One year pair", max(cost.memory for cost in costs), "Give fewer --samples")
 
@@ -75,9 +76,14 @@ def refuse_hungry(work: str, memory: float, remedy: str) -> None:
 def _refuse_rows(table: str, each_lag: int, lags: int, most: int, remedy: str) -> None:
     if each_lag * lags > most:
         raise InputError(
-            f"The table {table} would have {each_lag * lags:,} rows, {each_lag:,} for each lag, "
+            f"The {table} would have {each_lag * lags:,} rows, {each_lag:,} for each lag, "
             f"and the limit is {most:,}. {remedy}"
         )
+
+
+def _rows(plan: Plan) -> tuple[int, int]:
+    """The links and the motifs of one lag."""
+    return len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
 
 
 def _column_bytes(plan: Plan) -> int:

@@ -18,7 +18,7 @@ from triads_cli.synergy.study import Study, begun
 from triads_cli.synergy.summary import report_summary, scan_summary
 
 log = logging.getLogger("triads")
-MOST_TOP = 1_000_000
+MOST_TOP = 100_000
 
 
 def run(technologies: Sources, products: Sources, out: Path, given: Given, show: Show | None = None) -> None:
