@@ -39,12 +39,13 @@ def _tight_cuts(out_degree: Floats, in_degree: Floats, sizes: Floats) -> tuple[I
     distinct = (out[:-1] > out[1:]) | ((into[:-1] >= cuts[1:-1]) & (into[1:] < cuts[1:-1]))
     held = np.concatenate([[0], np.cumsum(size * out)])
     row, column = np.zeros((2, len(order)), np.int64)
-    for cut in np.flatnonzero(np.concatenate([[True], distinct, [True]])):
-        offered = np.full(len(order), cuts[cut])
-        offered[:cut] -= 1
-        if held[cut] == size @ np.minimum(into, offered):
-            row[order[:cut]] += 2
-            column[order] -= 1 + np.sign(offered - into).astype(np.int64)
+    candidates = np.flatnonzero(np.concatenate([[True], distinct, [True]]))
+    for chosen in np.array_split(candidates, 1 + len(candidates) * len(order) // 1_000_000):
+        is_inside = np.arange(len(order)) < chosen[:, None]
+        offered = cuts[chosen, None] - is_inside
+        is_tight = held[chosen] == np.minimum(into, offered) @ size
+        row[order] += 2 * is_inside[is_tight].sum(0)
+        column[order] -= (1 + np.sign(offered[is_tight] - into)).sum(0).astype(np.int64)
     return row, column
 
 

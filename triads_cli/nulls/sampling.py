@@ -116,45 +116,54 @@ def _blocks(probability: Floats, starts: Ints, sizes: Ints) -> Array:
 
 
 @inlined
-def _sweep(key: Key, odds: Floats, blocks: Array, draws: Floats, proposals: Ints, found: Ints, filled: Ints) -> None:
+def _sweep(key: Key, odds: Floats, blocks: Array, reals: Floats, proposals: Ints, found: Ints, filled: Ints) -> None:
     """Proposes the pairs of a clutch, a buffer at a time. A block's cells are its pairs in each of the samples."""
     clutch = len(filled) // 2
-    fill_exponential(draws[0], 1, random_bits(key, 0), 0)
-    wait, drawn, index, cell = draws[0, 0], 1, np.uint64(0), 0
+    fill_exponential(reals[0], 1, random_bits(key, 0), 0)
+    wait, drawn, index, cell = reals[0, 0], 1, np.uint64(0), 0
     while index < len(blocks):
-        fill_exponential(draws[0], _BUFFER, random_bits(key, 0), drawn)
-        fill_uniform(draws[1], _BUFFER, random_bits(key, 1), drawn)
+        fill_exponential(reals[0], _BUFFER, random_bits(key, 0), drawn)
+        fill_uniform(reals[1], _BUFFER, random_bits(key, 1), drawn)
         drawn, count = drawn + _BUFFER, np.uint64(0)
         while index < len(blocks) and count < _BUFFER:
             cells, spacing = blocks[index].pairs * clutch, blocks[index].spacing
             while wait * spacing < cells - cell and count < _BUFFER:
                 cell += int(wait * spacing) + 1
                 proposals[0, count], proposals[1, count] = index, cell - 1
-                wait, count = draws[0, count], count + np.uint64(1)
+                wait, count = reals[0, count], count + np.uint64(1)
             if count < _BUFFER:
                 wait = max(wait - (cells - cell) * blocks[index].hazard, 0.0)  # the rest of an exponential is one too
                 index, cell = index + np.uint64(1), 0
-        _settle(odds, blocks, draws[1], proposals, np.int64(count), clutch)
+        _settle(odds, blocks, reals, proposals, np.int64(count), clutch)
         _file(proposals, np.int64(count), found, filled)
 
 
 @inlined
-def _settle(odds: Floats, blocks: Array, chances: Floats, proposals: Ints, count: int, clutch: int) -> None:
-    """Turns each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes)."""
+def _settle(odds: Floats, blocks: Array, reals: Floats, proposals: Ints, count: int, clutch: int) -> None:
+    """Turns each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes).
+
+    The look-ups have loops of their own, so that the arithmetic can use vector instructions.
+    """
     clutch_bits, half = np.uint64(np.log2(clutch)), np.uint64(32)
+    chance, out, into, mutual, none = reals[1], reals[2], reals[3], reals[4], reals[5]
+    tag, cell, first, second = proposals[0], proposals[1], proposals[2], proposals[3]
     for k in range(count):
-        block, cell = blocks[proposals[0, k]], proposals[1, k]
-        pair, sample = np.int64(cell >> clutch_bits), cell & np.uint64(clutch - 1)
+        block, pair = blocks[tag[k]], np.int64(cell[k] >> clutch_bits)
         row = int((pair + 0.5) * block.row_share)
-        i, j = np.uint64(block.first_row + row), np.uint64(block.first_column + pair - row * block.columns)
-        out = block.out * odds[i, 0] * odds[j, 1]
-        one_way = out + block.into * odds[i, 1] * odds[j, 0]
-        linked = one_way + block.mutual * odds[i, 2] * odds[j, 2]
-        mark = chances[k] * block.bound * (block.none + linked)
-        is_kept = (mark < linked) & (i < j)  # a diagonal block holds each pair twice
-        proposals[0, k] = sample << np.uint64(2) | np.uint64(2 * (mark >= one_way) + is_kept)
-        turn = np.uint64(mark >= out) * half
-        proposals[1, k] = i << (half - turn) | j << turn
+        first[k], second[k] = block.first_row + row, block.first_column + pair - row * block.columns
+    for k in range(count):
+        block, i, j = blocks[tag[k]], first[k], second[k]
+        out[k] = block.out * odds[i, 0] * odds[j, 1]
+        into[k] = block.into * odds[i, 1] * odds[j, 0]
+        mutual[k] = block.mutual * odds[i, 2] * odds[j, 2]
+        none[k], chance[k] = block.none, chance[k] * block.bound
+    for k in range((count + 31) // 32 * 32):
+        one_way = out[k] + into[k]
+        mark = chance[k] * (none[k] + (one_way + mutual[k]))
+        is_kept = (mark < one_way + mutual[k]) & (first[k] < second[k])  # a diagonal block holds each pair twice
+        tag[k] = (cell[k] & np.uint64(clutch - 1)) << np.uint64(2) | np.uint64(2 * (mark >= one_way) + is_kept)
+        turn = np.uint64(mark >= out[k]) * half
+        cell[k] = first[k] << (half - turn) | second[k] << turn
 
 
 @inlined
@@ -182,14 +191,14 @@ def _draw_links(
     source: Ints,
     target: Ints,
 ) -> None:
-    draws, proposals = np.empty((2, _BUFFER)), np.empty((2, _BUFFER), np.uint64)
+    reals, proposals = np.zeros((6, _BUFFER)), np.zeros((4, _BUFFER), np.uint64)
     filled = np.empty(len(found), np.uint32)
     one, half = np.uint64(1), np.uint64(32)
     for index in range(len(offsets) // 2):
         clutch, sample = divmod(first + index, len(found) // 2)
         if index == 0 or sample == 0:
             filled[:] = 0
-            _sweep(random_bits(random_bits(key, 0), clutch), odds, blocks, draws, proposals, found, filled)
+            _sweep(random_bits(random_bits(key, 0), clutch), odds, blocks, reals, proposals, found, filled)
         one_way, mutual = found[2 * sample, : filled[2 * sample]], found[2 * sample + 1, : filled[2 * sample + 1]]
         start = offsets[2 * index]
         middle = offsets[2 * index + 1] = start + len(one_way)

@@ -50,13 +50,16 @@ def values(column: pa.Array | pa.ChunkedArray) -> Array:
     return np.from_dlpack(column).copy()
 
 
-def positions(column: pa.ChunkedArray, position_of: Mapping[str, int]) -> Ints:
-    """Where each text of a dictionary column stands in a list of names."""
-    parts = [
-        np.array([position_of[name] for name in chunk.dictionary.to_pylist()], np.int32)[np.from_dlpack(chunk.indices)]
-        for chunk in column.chunks
-    ]
-    return np.concatenate(parts or [np.empty(0, np.int32)])
+def positions(column: pa.ChunkedArray, names: Sequence[str]) -> Ints:
+    """Where each text of a dictionary column stands among the names."""
+    parts = []
+    for chunk in column.chunks:
+        indices, dictionary = values(chunk.indices), chunk.dictionary.to_pylist()
+        if dictionary != names:
+            position = {name: index for index, name in enumerate(names)}
+            indices = np.array([position[name] for name in dictionary], np.int32)[indices]
+        parts.append(indices)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0, np.int32)])
 
 
 def _column(data: Any, kind: str) -> pa.Array:

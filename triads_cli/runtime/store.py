@@ -96,7 +96,9 @@ class Artifact:
                 yield file.read_row_group(group, columns, use_threads=False)
 
     def _open(self, coded: Sequence[str] = ()) -> pq.ParquetFile:
-        return pq.ParquetFile(self.path, read_dictionary=list(coded), page_checksum_verification=True, pre_buffer=False)
+        return pq.ParquetFile(
+            self.path, read_dictionary=list(coded), page_checksum_verification=True, pre_buffer=False, memory_map=True
+        )
 
     @contextmanager
     def _damage_noticed(self) -> Iterator[None]:

@@ -84,8 +84,7 @@ def read_matrix(layer: Artifact, countries: list[str], activities: list[str]) ->
     """The binary country x activity matrix, on the codes of all years."""
     table = layer.read(["country", "activity", "advantage"], coded=["country", "activity"])
     row, column = (
-        columns.positions(table[name], {code: k for k, code in enumerate(codes)})
-        for name, codes in (("country", countries), ("activity", activities))
+        columns.positions(table[name], codes) for name, codes in (("country", countries), ("activity", activities))
     )
     matrix = np.zeros((len(countries), len(activities)), bool)
     matrix[row, column] = columns.values(table["advantage"].cast(pa.uint8()))

@@ -87,8 +87,7 @@ def read(artifact: Artifact, is_weighted: bool) -> tuple[Network, list[str]]:
     ends = ["source", "target"]
     table = artifact.read(ends + ["weight"] * is_weighted, coded=ends)
     names = sorted({name for end in ends for chunk in table[end].chunks for name in chunk.dictionary.to_pylist()})
-    position = {name: index for index, name in enumerate(names)}
-    source, target = (columns.positions(table[end], position) for end in ends)
+    source, target = (columns.positions(table[end], names) for end in ends)
     network, old = hubs_first(source, target, columns.values(table["weight"]) if is_weighted else None)
     return network, [names[index] for index in old.tolist()]
 

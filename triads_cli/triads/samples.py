@@ -12,8 +12,8 @@ from triads_cli.triads.plan import Job
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _OPTIONS = {
-    "compression": "none",  # random numbers do not compress
-    "column_encoding": {"sample": "DELTA_BINARY_PACKED"},
+    "compression": {"sample": "lz4"},  # the other columns are random, and do not compress
+    "write_batch_size": 1 << 16,
     "dictionary_pagesize_limit": 1 << 30,
 }
 
@@ -52,10 +52,9 @@ def write(job: Job, part: int) -> None:
 
 def read(job: Job, part: int, names: list[str]) -> Iterator[Batch]:
     artifact = job.samples[part]
-    position = {name: index for index, name in enumerate(names)}
     ends = ["source", "target"]
     groups = artifact.row_groups(ends + ["weight"] * job.is_weighted, coded=ends)
     for table, offsets in zip(groups, (artifact.notes() or {})["offsets"], strict=True):
-        source, target = (columns.positions(table[end], position).view(np.uint32) for end in ends)
+        source, target = (columns.positions(table[end], names).view(np.uint32) for end in ends)
         weight = columns.values(table["weight"]) if job.is_weighted else np.empty(0)
         yield Batch(len(names), np.array(offsets), source, target, weight.astype(np.float32, copy=False))
