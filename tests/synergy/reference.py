@@ -74,9 +74,10 @@ def every_motif(out, technologies, products, lag):
             both = observed[a] * observed[b]  # Eq. 4
             p = (extreme(null[:, a] * null[:, b], both) + 1) / (len(null) + 1)
             countries = (one.to_numpy()[:, a] & one.to_numpy()[:, b]) @ other.to_numpy(int)
-            values = zip(other.columns, both, p, links[a], links[b], countries, strict=True)
+            largest = np.divide((null[:, a] * null[:, b]).max(0), both, out=np.ones(len(both)), where=both > 0)
+            values = zip(other.columns, both, p, links[a], links[b], countries, largest, strict=True)
             rows += [(year, one.columns[a], one.columns[b], *row) for row in values]
-    return pd.DataFrame(rows, columns=["year", *MOTIF, "observed", "p", "p_a", "p_b", "countries"])
+    return pd.DataFrame(rows, columns=["year", *MOTIF, "observed", "p", "p_a", "p_b", "countries", "largest_null"])
 
 
 def tables(folder):

@@ -62,9 +62,12 @@ def test_the_scan_equals_brute_force_and_the_report(staged):
     assert (signal.region, signal.lag, signal.motifs) == ("all", 2, 36 * 21)
     assert (signal.phi, signal.phi_std) == pytest.approx((phi.mean(), phi.std()))
 
-    means = brute.groupby(MOTIF)[MEANS].mean().round(12).assign(weaker=lambda m: np.maximum(m.p_a, m.p_b))
-    best = means.sort_values(["p", "countries", "weaker", "observed", *MOTIF], ascending=[True, False] * 2 + [True] * 3)
-    pd.testing.assert_frame_equal(scan["top"].set_index(MOTIF)[MEANS], best[MEANS].head(60), atol=1e-11)
+    best = brute.groupby(MOTIF)[[*MEANS, "largest_null"]].mean().round(12)
+    best = best.assign(lack=np.maximum(3 - best.countries, 0)).sort_values(["p", "lack", "largest_null", *MOTIF])
+    top = scan["top"].set_index(MOTIF)
+    pd.testing.assert_frame_equal(top[MEANS], best[MEANS].head(60), rtol=0, atol=1e-11)
+    np.testing.assert_allclose(top.largest_null, best.largest_null.head(60), rtol=1e-5)
+    assert top.p.duplicated().any()
 
     both = scan["top"].merge(tables(staged[0] / "report")["lambda"], on=["lag", *MOTIF], suffixes=("", "_run"))
     assert len(both) > 5

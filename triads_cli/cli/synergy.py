@@ -120,8 +120,8 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     """Test every pair of technologies with every product, and write the best to OUT/scan.
 
     Run it after `fit` or `run`, whose samples, seed and alpha it uses. Motifs are ranked by their mean p over the
-    year pairs. Ties go to the motif that more countries hold whole, then to the smaller p of the weaker link, then to
-    the larger observed value, then to the earlier codes.
+    year pairs. Ties go to the motif that more countries hold whole, counting up to three, then to the one that stands
+    furthest above its largest null value, then to the earlier codes.
     """
     from triads_cli.synergy import stages
 

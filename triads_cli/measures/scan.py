@@ -28,7 +28,9 @@ from triads_cli.measures.assist import (
     padded,
     ratio_scales,
 )
-from triads_cli.measures.tiles import STRIP, count_shared_bits, lowest_bit, popcount
+from triads_cli.measures.tiles import SIDE, STRIP, count_shared_bits, largest_product, lowest_bit, popcount
+
+ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample
 
 # A candidate is one word: its count so far, its first technology and its second.
 _COUNT, _FIRST, _INDEX = np.uint64(32), np.uint64(16), np.uint64(0xFFFF)
@@ -52,20 +54,15 @@ class Ranking(NamedTuple):
     extreme: Ints
     extreme_first: Ints
     extreme_second: Ints
-    countries: Ints
+    backing: Ints  # countries that hold all three activities, up to ENOUGH_COUNTRIES a pair
+    largest_null: Floats  # relative to the observed value
     observed: Floats
 
 
 def best_of(rankings: Sequence[Ranking], top: int) -> Ranking:
-    """By mean p. Ties go to more countries, then a smaller p of the weaker link, a larger Lambda, earlier codes."""
+    """By mean p. Many tie at the least one: then by backing, by the distance from the largest null value, by codes."""
     both = Ranking._make(map(np.concatenate, zip(*rankings, strict=True)))
-    if len(both.extreme) > top:  # many motifs tie at the least possible p, and a full sort of them is slow
-        leading = both.extreme * (both.countries.max() + 1) - both.countries
-        is_near = leading <= np.partition(leading, top)[top]
-        both = Ranking._make(column[is_near] for column in both)
-    weaker = np.maximum(both.extreme_first, both.extreme_second)
-    keys = both.extreme, -both.countries, weaker, -both.observed, both.first, both.second, both.product
-    order = np.lexsort(keys[::-1])[:top]
+    order = np.lexsort((both.product, both.second, both.first, both.largest_null, -both.backing, both.extreme))[:top]
     return Ranking._make(column[order] for column in both)
 
 
@@ -89,7 +86,7 @@ def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: 
             alive = _screen(marks[year], scale, samples, limit, bounds, candidates)
             significant[year] += _narrow(ratios[year], marks[year], candidates[:alive], limit)
         found = _contenders(ratios, marks, bounds, candidates, bar, top)
-        best.append(_described(found, product, marks, assist, holders, samples))
+        best.append(_described(found, product, ratios, marks, assist, holders, samples))
         if sum(len(ranking.extreme) for ranking in best) >= 1.25 * top:  # sorting for every product would cost more
             best = [best_of(best, top)]
             bar = int(best[0].extreme[-1])
@@ -108,15 +105,32 @@ def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar
 
 
 def _described(
-    found: Ints, product: int, marks: Ints, assist: Floats, holders: tuple[Ints, Ints], samples: int
+    found: Ints, product: int, ratios: Floats, marks: Ints, assist: Floats, holders: tuple[Ints, Ints], samples: int
 ) -> Ranking:
     first, second = (found >> _FIRST & _INDEX).astype(np.int32), (found & _INDEX).astype(np.int32)
-    motifs, extreme = Motifs(first, second, np.full(len(found), product, np.int32)), (found >> _COUNT).astype(np.int64)
     links = np.where(assist > 0, np.bitwise_count(marks).sum(1, np.int64)[:, : assist.shape[1]], samples).sum(0)
-    observed = np.zeros(len(found))
-    for year in assist:
-        observed += year[first] * year[second]
-    return Ranking(*motifs, extreme, links[first], links[second], countries_holding(*holders, motifs), observed)
+    motifs, extreme = Motifs(first, second, np.full(len(found), product, np.int32)), (found >> _COUNT).astype(np.int64)
+    largest, observed = np.zeros((2, len(found)))
+    _add_sizes(ratios, assist, first, second, largest, observed)
+    backing = np.minimum(countries_holding(*holders, motifs), ENOUGH_COUNTRIES * len(assist))
+    return Ranking(*motifs, extreme, links[first], links[second], backing, largest, observed)
+
+
+@kernel
+def _add_sizes(ratios: Floats, assist: Floats, first: Ints, second: Ints, largest: Floats, observed: Floats) -> None:
+    """Each year pair's largest ratio of a null value to the observed Lambda, taken as 1 where that is 0, and Lambda."""
+    stride, highest = ratios.shape[3] * SIDE, np.empty(len(first), np.float32)
+    for year in range(len(ratios)):
+        highest[:] = 0
+        for chunk in range(ratios.shape[1]):
+            values = ratios[year, chunk]
+            for motif in range(len(first)):
+                ratio = largest_product(values, first[motif] * SIDE, second[motif] * SIDE, stride)
+                highest[motif] = max(highest[motif], ratio)
+        for motif in range(len(first)):
+            value = assist[year, first[motif]] * assist[year, second[motif]]
+            largest[motif] += highest[motif] if value > 0 else 1.0
+            observed[motif] += value
 
 
 @kernel

@@ -136,6 +136,22 @@ def products_reach_one(_typing: Any, values: Any, first: Any, second: Any, strid
 
 
 @operation
+def largest_product(_typing: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
+    """Of the same 64 products, which must not be negative: such floats are ordered as their bits are."""
+
+    def generate(builder: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
+        runs, word = (_four_runs(builder, values, start, stride) for start in (first, second)), ir.IntType(32)
+        largest, *others = (builder.bitcast(run, ir.VectorType(word, SIDE)) for run in map(builder.fmul, *runs))
+        for other in others:
+            largest = builder.select(builder.icmp_unsigned(">", other, largest), other, largest)
+        kind = ir.FunctionType(word, [largest.type])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.umax.v16i32")
+        return builder.bitcast(builder.call(reduce, [largest]), ir.FloatType())
+
+    return types.float32(values, _at, _at, _at), _code(generate)
+
+
+@operation
 def count_shared_bits(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
     """`counts[k]`, for k below 64, becomes the bits that the columns `own` and `start + k` of `words` share."""
 

@@ -37,4 +37,4 @@ REPORT_TABLES: dict[str, dict[str, str]] = {
     "countries": {"input": "text", "country": "text", "share": "float64"},
     "ledger": {"input": "text", "item": "text", "rows": "int64", "value": "float64"},
 }
-SCAN_TABLES: dict[str, dict[str, str]] = {"top": _MOTIF, **_SIGNAL}
+SCAN_TABLES: dict[str, dict[str, str]] = {"top": {**_MOTIF, "largest_null": "float64"}, **_SIGNAL}

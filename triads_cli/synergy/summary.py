@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from triads_cli.measures.scan import ENOUGH_COUNTRIES
 from triads_cli.runtime.console import aligned, counted
 from triads_cli.synergy.plan import Plan, spans
 from triads_cli.synergy.schemas import RANDOM
@@ -47,6 +48,7 @@ def scan_summary(plan: Plan, tables: Mapping[str, pa.Table], folder: Path) -> st
         f"In one year pair, {signal['phi'] * signal['motifs']:,.0f} have p <= {plan.settings.alpha} on average, "
         f"and chance alone would give about {signal['expected_by_chance']:,.0f}.",
         "The best by mean p. That is a ranking, not a test: among so many, some come first by chance.\n"
+        f"Ties go to motifs that {ENOUGH_COUNTRIES} or more countries hold, then to the furthest above all samples.\n"
         + _table(best, {**_CODES, "p": "mean p", "p_a": "link a", "p_b": "link b", "countries": "countries"}),
         f"The best {tables['top'].num_rows:,} are in {folder / 'top.csv'}.",
     ]

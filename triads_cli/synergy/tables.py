@@ -68,6 +68,7 @@ class Lag:
         significant, best = read_scan(self.plan, self.lag, top)
         motifs = Motifs(best.first, best.second, best.product)
         ranked = self._motifs(motifs, best.observed, best.extreme, best.extreme_first, best.extreme_second)
+        ranked["largest_null"] = best.largest_null / len(self.pairs)
         total = np.array([motif_count(len(self.plan.technologies), len(self.plan.products))])
         return _typed({"top": ranked, **self._signal([ALL], total, significant[None])}, SCAN_TABLES)
 
