@@ -53,6 +53,7 @@ def main() -> None:
     """
     logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # else Arrow hands back, and faults in, every row group
 
 
 for command in (*triads.COMMANDS, synergy, plot, compare, example):

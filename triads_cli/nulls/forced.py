@@ -35,11 +35,13 @@ def _tight_cuts(out_degree: Floats, in_degree: Floats, sizes: Floats) -> tuple[I
     order = np.lexsort((-in_degree, -out_degree))
     out, into, size = out_degree[order], in_degree[order], sizes[order]
     cuts = np.concatenate([[0], np.cumsum(size)])
-    # A cut between interchangeable rows adds nothing, and would give like nodes unlike levels.
-    distinct = (out[:-1] > out[1:]) | ((into[:-1] >= cuts[1:-1]) & (into[1:] < cuts[1:-1]))
     held = np.concatenate([[0], np.cumsum(size * out)])
+    # Few cuts come close, so a quick lower bound sifts them. Cuts among the empty rows add nothing.
+    at_least = np.cumsum(np.bincount(into.astype(int), size)[::-1])[::-1]
+    capped_sums = np.concatenate([[0], np.cumsum(at_least[1:])])
+    is_close = held >= capped_sums[np.clip(cuts - 1, 0, len(capped_sums) - 1).astype(int)]
+    candidates = np.flatnonzero(is_close[: np.count_nonzero(out) + 1])
     row, column = np.zeros((2, len(order)), np.int64)
-    candidates = np.flatnonzero(np.concatenate([[True], distinct, [True]]))
     for chosen in np.array_split(candidates, 1 + len(candidates) * len(order) // 1_000_000):
         is_inside = np.arange(len(order)) < chosen[:, None]
         offered = cuts[chosen, None] - is_inside

@@ -231,4 +231,4 @@ def _draw_weights(
             for k in range(count):
                 link_rates[k] = out_rate[source[np.uint64(start + k)]] + in_rate[target[np.uint64(start + k)]]
             for k in range(count):
-                weight[np.uint64(start + k)] = amounts[k] / link_rates[k]
+                weight[np.uint64(start + k)] = amounts[k] / abs(link_rates[k])  # a negligible link's rate is left free

@@ -22,6 +22,7 @@ from triads_cli.nulls.pairs import link_probabilities
 from triads_cli.patterns import MUTUAL, OUT
 
 _TO_BOUNDARY = 0.99
+_NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
 
 
 class WeightFit(NamedTuple):
@@ -66,7 +67,8 @@ def _fit_part(
         link_probabilities(terms, part.states, *nodes),
         *(observed[side, active] / unit for side, active in zip(sides, nodes, strict=True)),
     )
-    steps = solver.solve(most_steps, aim)
+    with np.errstate(all="ignore"):  # a breakdown shows in the residual
+        steps = solver.solve(most_steps, aim)
     if not solver.residual < max(TOLERANCE, aim):
         raise FitError(f"{part.name} did not converge (relative error {solver.residual:.1e})")
     for side, active, rate, mean in zip(sides, nodes, solver.rates, solver.expected, strict=True):
@@ -81,6 +83,7 @@ class _Solver:
 
     def __init__(self, chance: Floats, row_strength: Floats, column_strength: Floats) -> None:
         self.chance = chance
+        chance[chance < _NEGLIGIBLE] = 0
         self.strengths = row_strength, column_strength
         self.rates = chance.sum(1) / (2 * row_strength), chance.sum(0) / (2 * column_strength)
         self.expected = np.empty_like(row_strength), np.empty_like(column_strength)
