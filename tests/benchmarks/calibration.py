@@ -25,6 +25,11 @@ def two_links_each(rng, nodes):
     return weight
 
 
+def lognormal_weights(rng):
+    """Unrelated to the links, and with a heavier tail than the models expect."""
+    return (from_model(rng, 149, 680) > 0) * rng.lognormal(0, 1.5, (149, 149))
+
+
 def with_copies(rng, triad, strength):
     weight = from_model(rng, 149, 680)
     plant(rng, weight, triad, strength)
@@ -42,6 +47,7 @@ NULL_KINDS = {
     "small: 15 nodes, 35 links": (partial(from_model, nodes=15, links=35), BOTH),
     "median: 149 nodes, 680 links": (partial(from_model, nodes=149, links=680), BOTH),
     "median, 30% of links mutual": (partial(from_model, nodes=149, links=680, reciprocity=0.3), ["reciprocal"]),
+    "median, lognormal weights": (lognormal_weights, BOTH),
     "550 nodes, 2,000 links": (partial(from_model, nodes=550, links=2000), BOTH),
     "730 nodes, 7,500 links": (partial(from_model, nodes=730, links=7500), BOTH),
     "dense: 40 nodes, 950 links": (partial(from_model, nodes=40, links=950), BOTH),
@@ -49,8 +55,8 @@ NULL_KINDS = {
 }
 # What is planted in a median layer: the generator, the triad, the statistics that should show it, the strengths.
 PLANTED_KINDS = {
-    "{} cycles": (with_copies, 9, ["count"], (10, 20, 40)),
-    "{} feed-forward loops": (with_copies, 5, ["count"], (30, 60, 120)),
+    "{} cycles": (with_copies, 9, ["count"], (20, 40, 80)),
+    "{} feed-forward loops": (with_copies, 5, ["count"], (60, 120, 180)),
     "{} mutual triangles": (with_copies, 13, ["count"], (2, 4, 8)),
     "money on cycles times {}": (with_money, 9, ["flux", "intensity"], (3, 10, 30)),
 }
