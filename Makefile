@@ -64,7 +64,8 @@ calibration: $(VENV)/.installed
 
 # The peers get an environment of their own: they are run to compare, and are no dependency.
 bench: $(VENV)/.installed $(VENV)-peers/.installed
-	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) --peers $(VENV)-peers/bin/python
+	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) $(call option,--config,CONFIG) \
+		--peers $(VENV)-peers/bin/python
 	$(BIN)/python -m tests.benchmarks.bench_ingest
 	$(BIN)/python -m tests.benchmarks.bench_synergy $(call option,--technologies,TECHNOLOGIES) $(call option,--products,PRODUCTS)
 

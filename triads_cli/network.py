@@ -30,11 +30,8 @@ class Batch(NamedTuple):
         """A copy of one of the networks."""
         offsets = self.offsets[2 * index : 2 * index + 3]
         links = slice(offsets[0], offsets[2])
-        return Batch(
-            self.nodes,
-            offsets - offsets[0],
-            *(values[links].copy() for values in (self.source, self.target, self.weight)),
-        )
+        source, target, weight = self.source[links].copy(), self.target[links].copy(), self.weight[links].copy()
+        return Batch(self.nodes, offsets - offsets[0], source, target, weight)
 
 
 @dataclass(frozen=True, eq=False)

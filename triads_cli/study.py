@@ -94,4 +94,6 @@ class BaseStudy(Generic[SettingsType]):
 
     def do(self, stage: str, tasks: Sequence[Task[Any]]) -> None:
         self.runner.run(stage, tasks)
-        log.info("%s: %s", stage, f"{counted(len(tasks), 'file')} written" if tasks else "up to date")
+        if self.settings.scheduler:  # only there does a run outlive a worker
+            self.workspace.sweep_unfinished()
+        log.info("%s: %s", stage, "done" if tasks else "up to date")

@@ -4,16 +4,14 @@ python -m tests.benchmarks.bench_synergy [--technologies FILE --products FILE] [
 """
 
 import argparse
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import joblib
 import numpy as np
-import psutil
 
+from tests.benchmarks.measuring import timed
 from tests.synergy.reference import paper_panel
 from triads_cli.synergy.example import write_example
 from triads_cli.synergy.study import Study
@@ -25,16 +23,7 @@ def write_panel(path, seed, activities):
 
 
 def measure(*arguments):
-    """The seconds that a command takes, and the most memory that any of its processes holds."""
-    start, peak = time.perf_counter(), 0
-    command = psutil.Popen([sys.executable, "-m", "triads_cli", "synergy", *map(str, arguments), "--quiet"])
-    while command.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, *(process.memory_info().rss for process in [command, *command.children()]))
-        time.sleep(0.05)
-    if command.returncode:
-        sys.exit(f"triads synergy {arguments[0]} failed")
-    return time.perf_counter() - start, peak
+    return timed("synergy", *arguments, "--quiet")[:2]
 
 
 def numpy_scan(technologies, products, samples):
@@ -66,7 +55,7 @@ def on_all_cores(jobs, baseline, *arguments):
 
 
 def line(name, seconds, peak, comparison=""):
-    print(f"{name:22} {seconds:6.1f} s  {peak / 1e9:4.2f} GB  {comparison}", flush=True)
+    print(f"{name:22} {seconds:6.1f} s  {peak:4.2f} GB  {comparison}", flush=True)
 
 
 def benchmark(folder, technologies, products, lags, jobs):

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from triads_cli.api import find_motifs
-from triads_cli.example.networks import move_money, plant, structureless
+from triads_cli.example.networks import links_in, plant, structureless
 
 ALPHA = 0.05
 STATISTICS = ["count", "flux", "intensity"]
@@ -38,8 +38,7 @@ def with_copies(rng, triad, strength):
 
 def with_money(rng, triad, strength):
     weight = from_model(rng, 149, 680)
-    move_money(weight, triad, strength)
-    return weight
+    return weight * np.where(links_in(weight, triad), strength, 1)
 
 
 BOTH = ["directed", "reciprocal"]

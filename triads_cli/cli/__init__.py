@@ -38,7 +38,7 @@ class _Program(OrderedGroup):
         except KeyboardInterrupt:
             message, status = "Interrupted. Finished work is kept: run again to resume.", _INTERRUPTED
         click.echo(f"Error: {message}", err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

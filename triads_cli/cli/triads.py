@@ -37,7 +37,7 @@ _reading = options.together(
             f"--{role}-column",
             metavar="COLUMN",
             callback=_column,
-            help=f"Column of {meaning}: a name or a position from 1{', or none' if role in ('layer', 'weight') else ''}.",
+            help=f"Column of {meaning}: name or position{', or none' if role in ('layer', 'weight') else ''}.",
         )
         for role, meaning in _ROLES.items()
     ),
@@ -59,7 +59,9 @@ _reading = options.together(
     click.option("--separator", metavar="CHARACTER", help="Between the cells of a text file."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of a text file."),
-    click.option("--models", metavar="LIST", callback=options.comma_list, help="[default: directed,reciprocal]"),
+    click.option(
+        "--models", metavar="LIST", callback=options.comma_list, help="Null models.  [default: directed,reciprocal]"
+    ),
     _switch("--no-aggregate", "aggregate", False, "Leave out the layer (all), the sum of all layers."),
 )
 _analysis = options.together(
@@ -163,7 +165,7 @@ def explain(
     heaviest: Path | None,
     **chosen: Any,
 ) -> None:
-    """Rank the nodes in each position of a triad by observed against expected participation, and name the heaviest triads.
+    """Rank the nodes in each position of a triad by observed against expected participation, and list the heaviest.
 
     The output names nodes and gives their flows: it is as confidential as the input.
     """

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from triads_cli.example.networks import move_money, plant, structureless
+from triads_cli.example.networks import links_in, plant, structureless
 
 _COMMODITIES = (
     *("Cereals", "Steel", "Machine parts", "Fuel", "Packaging", "Timber", "Dairy", "Software", "Textiles", "Glass"),
@@ -61,15 +61,17 @@ def economy(industries: int, layers: int, seed: int) -> tuple[pd.DataFrame, pd.D
             industries,
         )
         members = rng.choice(industries, nodes, replace=False, p=size**0.5 / (size**0.5).sum())
-        weight = structureless(rng, size[members], nodes * (4 + 14 * (nodes / 862) ** 4))
+        # Among large hubs every triad is common, which would drown the planted ones.
+        sizes = size[members] ** (0.2 if is_planted else 1)
+        weight = structureless(rng, sizes, nodes * (4.5 + 14 * (nodes / 862) ** 4))
         if not weight.any():
             weight[0, 1] = 1
         if is_planted:
             triad, statistic, what = _PLANTED[index % 20]
             if statistic == "count":
-                plant(rng, weight, triad, max(nodes // (8 if triad == 13 else 2), 1))
+                plant(rng, weight, triad, max(nodes // {9: 2, 5: 1, 13: 8}[triad], 1))
             else:
-                move_money(weight, triad, 30)
+                weight += links_in(weight, triad) * rng.uniform(5, 10, weight.shape) * weight[weight > 0].mean()
             planted.append({"layer": commodity, "statistic": statistic, "triad": triad, "planted": what})
         source, target = np.nonzero(weight)
         value = np.ceil(weight[source, target] * rng.lognormal(6, 1) * 100) / 100

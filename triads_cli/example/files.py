@@ -23,6 +23,7 @@ It was written by `triads example DIR --industries {industries} --layers {layers
 | `planted_synergy.csv` | The pair of technologies that goes with a product |
 
 Planting one triad also shifts the counts of its neighbours, so a planted layer may show several findings.
+Each test of an unplanted layer still has a 5% chance of a finding.
 Below about 100 industries, a planted motif may be too weak to find.
 """
 

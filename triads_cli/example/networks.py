@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from triads_cli.arrays import Floats
-from triads_cli.patterns import TRIADS, Triad
+from triads_cli.arrays import Bools, Floats
+from triads_cli.patterns import TRIADS
 
 
 def structureless(rng: np.random.Generator, size: Floats, links: float, reciprocity: float = 0) -> Floats:
@@ -33,14 +33,9 @@ def plant(rng: np.random.Generator, weight: Floats, number: int, copies: int) ->
             weight[nodes[i], nodes[j]] = rng.choice(amounts)
 
 
-def move_money(weight: Floats, number: int, factor: float) -> None:
-    """Multiply the weight of every link in a closed triad of this type, keeping the links and the total."""
-    total = weight.sum()
-    weight[_links_in(weight > 0, TRIADS[number - 1])] *= factor
-    weight *= total / (weight.sum() or 1)
-
-
-def _links_in(linked: np.ndarray, triad: Triad) -> np.ndarray:
+def links_in(weight: Floats, number: int) -> Bools:
+    """Which links lie in a closed triad of this type."""
+    linked, triad = weight > 0, TRIADS[number - 1]
     state = linked + 2 * linked.T
     member = np.zeros_like(linked)
     for i, j in triad.arcs:

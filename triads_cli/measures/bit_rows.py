@@ -90,8 +90,8 @@ def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floa
             counts, fluxes = zeros(np.int64, 10), zeros(np.float64, 10)
             first, last = (middle, end) if is_mutual else (start, middle)
             for position in range(first, last, 1 + is_mutual):
-                link = np.uint64(position)
-                i, j = np.uint64(source[link]), np.uint64(target[link])
+                at = np.uint64(position)
+                i, j = np.uint64(source[at]), np.uint64(target[at])
                 common = _common_neighbours(rows, i * stride, j * stride)
                 chunk = np.uint64(_CHUNK)
                 while chunk < stride:
@@ -100,7 +100,7 @@ def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floa
                 third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
                 counts = add(counts, third_nodes)
                 if is_weighted:
-                    money = np.float64(weight[link]) + is_mutual * np.float64(weight[link + np.uint64(is_mutual)])
+                    money = np.float64(weight[at]) + is_mutual * np.float64(weight[at + np.uint64(is_mutual)])
                     fluxes = add_multiple(fluxes, third_nodes, money)
             state = MUTUAL if is_mutual else OUT
             store(sums, 0, add_multiple(zeros(np.float64, 10), counts, 1.0))

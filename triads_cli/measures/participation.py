@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Floats, Index, Ints
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.shapes import LINKED_PAIRS, POSITION, TRIAD
 from triads_cli.measures.triangles import Pairs, pairs_of, triangles_at, workspace
@@ -96,7 +96,7 @@ def _triangles_at(u: int, starts: Ints, earlier: Ints, marks: Ints, found: Ints)
 
 
 @inlined
-def _add(totals: Floats, first: int, second: int, count: float, flux: float) -> None:
+def _add(totals: Floats, first: Index, second: Index, count: float, flux: float) -> None:
     totals[first, second, 0] += count
     totals[first, second, 1] += flux
 

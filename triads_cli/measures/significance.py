@@ -126,7 +126,7 @@ def _distances(pooled: Floats, unit: Floats) -> Floats:
 
 
 def _step_down(ranks: Ints, distances: Floats) -> Floats:
-    """Westfall and Young's (1993) adjusted p for row 0, from the least rank in each row, with ties broken by distance."""
+    """Westfall and Young's (1993) adjusted p for row 0, from each row's least rank. Distance breaks ties."""
     surprise = distances / (1 + distances) - ranks
     order = np.argsort(surprise[0], kind="stable")
     strongest = np.maximum.accumulate(surprise[:, order], axis=1)

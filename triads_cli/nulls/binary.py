@@ -145,7 +145,7 @@ class _Point:
         def matrix() -> Floats:
             probability = np.concatenate([block.probability for block in self.blocks()], axis=1)
             hessian = _hessian(probability, sizes[:, None] * self.problem.partners, design, free)
-            return hessian + np.diag(self._floor[free])
+            return np.asarray(hessian + np.diag(self._floor[free]))
 
         unknowns = int(free.sum())
         if unknowns:

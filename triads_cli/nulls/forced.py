@@ -4,6 +4,8 @@ Levels are a direction in which the likelihood never falls. Such directions add 
 states below the top cannot occur in any mixture of networks with these mean degrees.
 """
 
+from typing import Any
+
 import numpy as np
 
 from triads_cli.arrays import Bools, Floats, Ints
@@ -72,9 +74,10 @@ def levels_from_program(level: Floats, free_directions: Floats, likely: Bools, d
     if not cases:
         return level
     # Each gap is pushed to -1 or below if it can be, and none may be positive.
+    constraints: Any = sparse.hstack([sparse.csr_array(gaps), sparse.eye_array(cases)])
     solution = optimize.linprog(
         np.concatenate([np.zeros(directions), -np.ones(cases)]),
-        A_ub=sparse.hstack([sparse.csr_array(gaps), sparse.eye_array(cases)]),
+        A_ub=constraints,
         b_ub=np.zeros(cases),
         bounds=[(None, None)] * directions + [(0, 1)] * cases,
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Ints
+from triads_cli.arrays import Index, Ints
 from triads_cli.jit import inlined
 from triads_cli.network import Network
 from triads_cli.patterns import IN, MUTUAL, OUT
@@ -41,7 +41,7 @@ def link_table(network: Network, *, by_pair: bool) -> LinkTable:
 
 
 @inlined
-def cell_of(table: LinkTable, i: int, j: int) -> np.uint64:
+def cell_of(table: LinkTable, i: Index, j: Index) -> np.uint64:
     """In a hashed table this takes up a cell if the pair has none."""
     first, second = (min(i, j), max(i, j)) if table.by_pair else (i, j)
     code = np.uint64(first) * np.uint64(table.nodes) + np.uint64(second)
@@ -57,19 +57,19 @@ def cell_of(table: LinkTable, i: int, j: int) -> np.uint64:
 
 
 @inlined
-def turned(table: LinkTable, state: int, i: int, j: int) -> int:
+def turned(table: LinkTable, state: int, i: Index, j: Index) -> int:
     """Turns the state of (i, j) into the state in its cell, or back."""
     return state ^ (MUTUAL * (table.by_pair & (i > j) & ((state == OUT) | (state == IN))))
 
 
 @inlined
-def state_of(table: LinkTable, i: int, j: int) -> int:
+def state_of(table: LinkTable, i: Index, j: Index) -> int:
     state = turned(table, int(table.cells[cell_of(table, i, j)] & 3), i, j)
     return state if table.by_pair else state + IN * int(table.cells[cell_of(table, j, i)] & 3)
 
 
 @inlined
-def put(table: LinkTable, item: int, i: int, j: int) -> None:
+def put(table: LinkTable, item: int, i: Index, j: Index) -> None:
     table.ends[item, 0], table.ends[item, 1] = i, j
     table.cells[cell_of(table, i, j)] = 4 * item + turned(table, MUTUAL if item >= table.first_mutual else OUT, i, j)
 

@@ -52,7 +52,8 @@ def _effort(one_way: int, mutual: int) -> tuple[int, int, int]:
 def _complement(network: Network) -> Network:
     absent = ~np.eye(network.nodes, dtype=bool)
     absent[network.source, network.target] = False
-    return Network(network.nodes, *np.nonzero(absent))
+    source, target = np.nonzero(absent)
+    return Network(network.nodes, source, target)
 
 
 @cache
@@ -67,7 +68,7 @@ def _arrangements(model: str) -> Ints:
         state = codes >> 2 * pair & 3
         degrees[i, state, codes] += 1
         degrees[j, np.array(REVERSED)[state], codes] += 1
-    _, kind, sizes = classes_of(np.vstack(MODELS[model].design.T @ degrees[:, 1:]))
+    _, kind, sizes = classes_of((MODELS[model].design.T @ degrees[:, 1:]).reshape(-1, len(codes)))
     return np.array([(np.cumsum(sizes) - sizes)[kind], sizes[kind], np.argsort(kind, kind="stable")], np.int64)
 
 

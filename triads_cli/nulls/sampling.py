@@ -139,7 +139,7 @@ def _sweep(key: Key, odds: Floats, blocks: Array, reals: Floats, proposals: Ints
 
 
 @inlined
-def _settle(odds: Floats, blocks: Array, reals: Floats, proposals: Ints, count: int, clutch: int) -> None:
+def _settle(odds: Floats, blocks: Array, reals: Floats, proposals: Ints, count: np.int64, clutch: int) -> None:
     """Turns each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes).
 
     The look-ups have loops of their own, so that the arithmetic can use vector instructions.
@@ -167,7 +167,7 @@ def _settle(odds: Floats, blocks: Array, reals: Floats, proposals: Ints, count: 
 
 
 @inlined
-def _file(proposals: Ints, count: int, found: Ints, filled: Ints) -> None:
+def _file(proposals: Ints, count: np.int64, found: Ints, filled: Ints) -> None:
     """Rows 2s and 2s + 1 of `found` get the one-way links and the mutual pairs of the clutch's sample s."""
     for row in range(len(filled)):
         if filled[row] + count >= found.shape[1]:

@@ -25,7 +25,7 @@ from triads_cli.runtime.settings import Execution
 Result = TypeVar("Result")
 log = logging.getLogger("triads")
 
-_WORTH_WORKERS = 1.0  # seconds of work below which starting workers costs more than it saves
+_STARTING_WORKERS = 0.8  # seconds
 _BUNDLE = 0.05  # seconds of work that make one trip to a worker worth while
 _WORKER_MEMORY = 300e6
 
@@ -75,7 +75,7 @@ class Runner:
             return
         for jobs, wave in self._waves(bundles):
             seconds = sum(task.seconds for bundle in wave for _, task in bundle)
-            if jobs == 1 or len(wave) == 1 or (seconds < _WORTH_WORKERS and not self._has_workers):
+            if jobs == 1 or len(wave) == 1 or (seconds - seconds / jobs < _STARTING_WORKERS and not self._has_workers):
                 yield from map(_work, wave)
                 continue
             self._has_workers = True

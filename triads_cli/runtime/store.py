@@ -19,7 +19,6 @@ from triads_cli.runtime.provenance import FORMAT, fingerprint, versions
 
 _RECORD = b"triads"
 STAGE_FILE = re.compile(r"[a-z0-9-]*-[0-9a-f]{16}(\.\d{4,})?\.parquet")
-UNFINISHED_FILE = re.compile(r"\.triads-[0-9a-f]{16}\.tmp")
 
 
 def file_name(name: str, part: int | None = None) -> str:

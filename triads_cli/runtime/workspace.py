@@ -10,8 +10,9 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from triads_cli.errors import InputError, TriadsError
+from triads_cli.nulls.models import MODELS
 from triads_cli.runtime.provenance import FORMAT
-from triads_cli.runtime.store import STAGE_FILE, UNFINISHED_FILE, Artifact, replacing
+from triads_cli.runtime.store import STAGE_FILE, Artifact, replacing
 
 MANIFEST = "triads.json"
 _MARKER = ".triads"
@@ -106,21 +107,23 @@ class Workspace:
         folders: Iterable[str],
         wanted: Iterable[Artifact],
         is_current: Callable[[Artifact], bool] = Artifact.is_current,
-    ) -> set[Path]:
-        """Delete our own files in the stage `folders` unless wanted and current. Returns the paths that stay."""
+    ) -> None:
+        """Delete our own files in the stage `folders`, unless they are wanted and current."""
         by_path = {artifact.path: artifact for artifact in wanted}
-        kept = set()
-        for path in [*self.root.iterdir(), *(path for name in folders for path in (self.root / name).rglob("*"))]:
-            if path in by_path and is_current(by_path[path]):
-                kept.add(path)
-            elif UNFINISHED_FILE.fullmatch(path.name) or (path.parent != self.root and _is_stage_file(path, self.root)):
-                path.unlink()
-        for name in folders:
-            for folder in [*(self.root / name).glob("*/"), self.root / name]:
-                if folder.name in (name, "directed", "reciprocal", "technologies", "products"):
-                    with suppress(OSError):
-                        folder.rmdir()
-        return kept
+        self.sweep_unfinished()
+        for stage in (self.root / name for name in folders):
+            for folder in (*(stage / model for model in MODELS), stage):
+                for path in folder.glob("*.parquet"):
+                    if STAGE_FILE.fullmatch(path.name) and not (path in by_path and is_current(by_path[path])):
+                        path.unlink()
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def sweep_unfinished(self) -> None:
+        """What killed writers left."""
+        for depth in ("", "*/", "*/*/"):
+            for path in self.root.glob(f"{depth}.triads-*.tmp"):
+                path.unlink(missing_ok=True)
 
     def require_disk(self, needed: float, remedy: str) -> None:
         free = shutil.disk_usage(self.root).free
@@ -139,10 +142,6 @@ class Workspace:
             raise InputError(
                 f"{self.shown} holds {', '.join(taken)}, which triads did not write. Choose another folder."
             )
-
-
-def _is_stage_file(path: Path, root: Path) -> bool:
-    return bool(STAGE_FILE.fullmatch(path.name)) and len(path.relative_to(root).parts) <= 3
 
 
 def refuse_newer(version: int, folder: Path) -> None:

@@ -64,5 +64,16 @@ def _gap(null: Batch, multipliers: Multipliers, model: Ensemble, statistics: Seq
     weights = fit_weights(network, multipliers, aim=_REFIT_AIM)
     rates, strengths = np.array([fit.rates for fit in weights]), np.array([fit.observed for fit in weights])
     batches = model._replace(rates=rates).batches(range(_REFIT_SAMPLES))
-    total = sum(census(balanced(batch, strengths), statistics).sum(0) for batch in batches)
-    return np.asarray(census(null, statistics)[0] - total / _REFIT_SAMPLES)
+    observed = census(null, statistics)[0]
+    ensemble = np.concatenate([census(balanced(batch, strengths), statistics) for batch in batches])
+    return np.asarray(observed - levelled(ensemble, observed, statistics).mean(0))
+
+
+def levelled(ensemble: Floats, observed: Floats, statistics: Sequence[str]) -> Floats:
+    """With each sample's 13 intensities scaled to the observed sum.
+
+    Weights that vary more than exponentials lower every geometric mean alike, which says nothing about any triad.
+    """
+    sums, wanted = ensemble.sum(2, keepdims=True), observed.sum(1, keepdims=True)
+    is_scaled = (np.array(statistics) == "intensity")[:, None] & (sums > 0) & (wanted > 0)
+    return np.asarray(ensemble * np.divide(wanted, sums, out=np.ones(sums.shape), where=is_scaled))

@@ -30,7 +30,8 @@ def compare(old: Finished, new: Finished, show: Show) -> bool:
     )
     shared_tests = {key[1:3] for key in before} & {key[1:3] for key in after} or {key[1:3] for key in before | after}
 
-    real, noise = [], []
+    real: list[list[Any]] = []
+    noise: list[list[Any]] = []
     for key, named in (before | after).items():
         rows = before.get(key), after.get(key)
         verdicts = [row[rule.verdict] if row else "no result" for row in rows]

@@ -1,6 +1,5 @@
 """Who is behind a motif: the nodes in each position of a triad, and its heaviest instances."""
 
-import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,21 +11,18 @@ import pyarrow.parquet as pq
 
 from triads_cli.arrays import Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.wording import listing
 from triads_cli.measures.participation import heaviest, participation
 from triads_cli.measures.shapes import POSITION
 from triads_cli.patterns import TRIADS
 from triads_cli.report.choice import find_layer
 from triads_cli.report.csv import to_csv
 from triads_cli.runtime import columns
-from triads_cli.runtime.console import aligned, counted
+from triads_cli.runtime.console import aligned
 from triads_cli.runtime.runner import Task
 from triads_cli.runtime.store import replacing
 from triads_cli.triads import costs, fits, layers
 from triads_cli.triads.plan import Job
 from triads_cli.triads.study import Study
-
-log = logging.getLogger("triads")
 
 
 class Explanation(NamedTuple):
@@ -42,8 +38,7 @@ def explain(out: Path, layer: str, triad: int, model: str | None, top: int, give
     job = _job(study, layer, model or study.settings.models[-1])
     network, codes = layers.read(job.links, job.is_weighted)
     names = study.labels.name("node", codes)
-    if unnamed := study.labels.unnamed("node", codes):
-        log.info("labels: no name for %s: %s", counted(len(unnamed), "node"), listing(unnamed))
+    study.name_unlabelled("node", codes)
 
     observed = participation(network.batch(), 0, triad)
     tasks = [Task(partial(_sums, job, part, triad), 5 * costs.sampling(job, part)[0]) for part in range(len(job.parts))]
@@ -51,7 +46,7 @@ def explain(out: Path, layer: str, triad: int, model: str | None, top: int, give
     std = np.sqrt(np.maximum(square - mean**2, 0))
     z = np.divide(observed - mean, std, out=np.full(std.shape, np.nan), where=std > 1e-6 * mean)
     count = observed[..., 0].sum() / 3
-    pattern, (label,) = TRIADS[triad - 1], study.labels.name("layer", [job.layer.name])
+    pattern, label = TRIADS[triad - 1], study.layer_labels[job.layer.name]
     title = (
         f"Triad {triad} ({pattern.links}: {pattern.description}) in {label!r}, against the {job.model_name} model\n"
         f"{count:,.0f} observed, {mean[..., 0].sum() / 3:,.1f} expected"
@@ -102,8 +97,7 @@ def write_table(table: pa.Table, file: Path) -> None:
 
 
 def _job(study: Study, layer: str, model: str) -> Job:
-    codes = [known.name for known in study.layers]
-    name = find_layer(layer, dict(zip(codes, study.labels.name("layer", codes), strict=True)))
+    name = find_layer(layer, {known.name: study.layer_labels[known.name] for known in study.layers})
     jobs = [job for job in study.jobs if (job.layer.name, job.model_name) == (name, model)]
     if not jobs:
         raise InputError(f"{study.workspace.shown} has no {model} model. It has: {', '.join(study.settings.models)}.")

@@ -1,5 +1,6 @@
 """Fits one layer under one model, and keeps the result in `fit/`."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from triads_cli.runtime import columns
 from triads_cli.triads import layers
 from triads_cli.triads.plan import Job
 
-_DIAGNOSTICS = ("residual", "steps", "log_likelihood")
+# Each with the way in which the parts of a model make one figure.
+_DIAGNOSTICS: dict[str, Callable[..., float]] = {"residual": max, "steps": sum, "log_likelihood": sum}
 
 
 class StoredFit(NamedTuple):
@@ -46,7 +48,7 @@ def fit(job: Job) -> dict[str, Any]:
         parts = [
             {"part": part, **{name: getattr(done, name) for name in _DIAGNOSTICS}} for part, done in fitted.items()
         ]
-        for name, combined in zip(_DIAGNOSTICS, (max, sum, sum), strict=True):
+        for name, combined in _DIAGNOSTICS.items():
             content[name] = np.full(len(names), combined(part[name] for part in parts))
         noise = sum(weight.total_variance for weight in weights) ** 0.5 / (job.layer.weight or 1)
         notes = {"parts": parts, "is_rigid": binary.is_rigid, "weight_noise": noise}

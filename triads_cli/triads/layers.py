@@ -95,7 +95,8 @@ def read(artifact: Artifact, is_weighted: bool) -> tuple[Network, list[str]]:
 def _layer(name: str, all_names: list[str], source: Ints, target: Ints, weight: Floats | None) -> tuple[Layer, Links]:
     present, ends = np.unique(np.concatenate([source, target]), return_inverse=True)
     names = [all_names[index] for index in present.tolist()]
-    network = Network(len(names), *ends.astype(np.int32).reshape(2, -1), weight)
+    source, target = ends.astype(np.int32).reshape(2, -1)
+    network = Network(len(names), source, target, weight)
     total = None if weight is None else float(weight.sum())
     suppliers, users = np.count_nonzero(network.margins(), axis=1).tolist()
     layer = Layer(

@@ -9,6 +9,7 @@ from triads_cli.measures import significance
 from triads_cli.measures.normality import shapiro_p
 from triads_cli.measures.significance import Test
 from triads_cli.triads import counts
+from triads_cli.triads.calibration import levelled
 from triads_cli.triads.plan import Job
 
 _VERDICTS = np.array(["none", "motif", "anti-motif"], object)  # indexed by the side: 0, 1 or -1
@@ -56,7 +57,7 @@ def _tests(job: Job, values: Floats) -> list[tuple[Test | None, str]]:
     if len(gaps) < 2:
         nothing = np.full(13, np.nan)
         return tests + [(Test(nothing, nothing, nothing, np.ones(13), np.zeros(13, int)), _UNREFITTED)] * weighted
-    ensemble = counts.read(job.balanced, weighted)
+    ensemble = levelled(counts.read(job.balanced, weighted), observed[1:], job.statistics[1:])
     for index in range(weighted):
         tests.append((significance.recentred_test(observed[index + 1], ensemble[:, index], triads, gaps[:, index]), ""))
     return tests

@@ -88,9 +88,8 @@ def _count(study: Study, *, stored: bool) -> None:
 
 def _report(study: Study, show: Show | None) -> None:
     jobs, settings = study.fitted_jobs(), study.settings
-    codes = [layer.name for layer in study.contents.layers]
-    labels = dict(zip(codes, study.labels.name("layer", codes), strict=True))
-    study.name_unlabelled("layer", [code for code in codes if code != AGGREGATE])
+    labels = study.layer_labels
+    study.name_unlabelled("layer", [code for code in labels if code != AGGREGATE])
     made_from = [artifact.key for job in jobs for artifact in job.measured], study.failures(), labels
     record = new_record(study.manifest, {name: getattr(settings, name) for name in _ON_RECORD}, made_from)
     folder = ResultFolder(study.workspace.root, "report")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,11 @@ class Study(BaseStudy[TriadSettings]):
         self.contents = msgspec.convert(manifest.contents, Contents)
         self.layers = [layer for layer in self.contents.layers if layer.links]
         self.jobs = [Job(workspace.root, layer, model, settings) for layer in self.layers for model in settings.models]
+
+    @cached_property
+    def layer_labels(self) -> dict[str, str]:
+        codes = [layer.name for layer in self.contents.layers]
+        return dict(zip(codes, self.labels.name("layer", codes), strict=True))
 
     def fitted_jobs(self) -> list[Job]:
         """Those of the layers that every model fits."""

@@ -1,0 +1,27 @@
+import os
+import time
+from functools import partial
+from itertools import pairwise
+
+from triads_cli.runtime.runner import Runner, Task
+from triads_cli.runtime.settings import Execution
+
+
+def interval():
+    start = time.time()
+    time.sleep(0.05)
+    return start, time.time()
+
+
+def test_the_largest_task_goes_first_and_results_keep_their_order():
+    order = []
+    tasks = [Task(partial(lambda size: order.append(size) or size, size), size) for size in (1, 5, 3)]
+    assert Runner(Execution(jobs=1)).run("test", tasks) == [1, 5, 3]
+    assert order == [5, 3, 1]
+
+
+def test_tasks_that_would_not_fit_in_memory_together_run_one_at_a_time():
+    runner = Runner(Execution(jobs=2, memory_gb=4))
+    intervals = sorted(runner.run("test", [Task(interval, 1, 3e9)] * 4))
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(intervals))
+    assert os.getpid() not in runner.run("test", [Task(os.getpid, 1, 1e9)] * 4)
