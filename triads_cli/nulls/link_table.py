@@ -59,7 +59,7 @@ def cell_of(table: LinkTable, i: Index, j: Index) -> np.uint64:
 @inlined
 def turned(table: LinkTable, state: int, i: Index, j: Index) -> int:
     """Turns the state of (i, j) into the state in its cell, or back."""
-    return state ^ (MUTUAL * (table.by_pair & (i > j) & ((state == OUT) | (state == IN))))
+    return state ^ (MUTUAL * int(table.by_pair & (i > j) & ((state == OUT) | (state == IN))))
 
 
 @inlined

@@ -75,7 +75,9 @@ class Runner:
             return
         for jobs, wave in self._waves(bundles):
             seconds = sum(task.seconds for bundle in wave for _, task in bundle)
-            if jobs == 1 or len(wave) == 1 or (seconds - seconds / jobs < _STARTING_WORKERS and not self._has_workers):
+            # Whoever asks for a number of workers gets them, unless there is next to nothing to share.
+            overhead = _BUNDLE if self.execution.jobs or self._has_workers else _STARTING_WORKERS
+            if len(wave) == 1 or seconds - seconds / jobs <= overhead:
                 yield from map(_work, wave)
                 continue
             self._has_workers = True
