@@ -10,8 +10,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OUT ?= out/results
 
-# A name stays one word of plain text in the shell, whatever it holds.
-quoted = '$(subst ','\'',$(value $(1)))'
+# A name stays one word of plain text in the shell, whatever it holds. Only a leading ~/ is left to the shell.
+quoted = $(subst @@'~/,~/',$(if $(filter ~/%,$(firstword $(value $(1)))),@@)'$(subst ','\'',$(value $(1)))')
 option = $(if $(value $(2)),$(1) $(call quoted,$(2)))
 TRIADS := $(BIN)/triads
 COMMON = $(call option,--jobs,JOBS) $(if $(QUIET),--quiet)
@@ -39,7 +39,7 @@ fit: $(VENV)/.installed
 	$(need_input)
 	$(fit)
 
-sample: fit
+sample: $(VENV)/.installed $(if $(value INPUT),fit)
 count: sample
 report: count
 sample count report:

@@ -6,12 +6,13 @@ With `out`, the usual folder is written and reused. Without it, a temporary one 
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from triads_cli.errors import LayersFailed
@@ -21,23 +22,22 @@ from triads_cli.synergy import stages as synergy_stages
 from triads_cli.triads import stages as triad_stages
 
 File = str | os.PathLike[str]
+Data = pd.DataFrame | File | Sequence[File]
 Tables = dict[str, pd.DataFrame]
 
 
-def find_motifs(
-    data: pd.DataFrame | File, /, *, out: File | None = None, config: File | None = None, **settings: Any
-) -> Tables:
+def find_motifs(data: Data, /, *, out: File | None = None, config: File | None = None, **settings: Any) -> Tables:
     """`triads run` on flows with the columns layer, source, target and weight.
 
     Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
     """
-    given = gather(Path(config) if config else None, settings)
+    given = _given(config, settings)
     return _tables(out, lambda folder: triad_stages.run(_source(data), folder, given))
 
 
 def find_synergies(
-    technologies: pd.DataFrame | File,
-    products: pd.DataFrame | File,
+    technologies: Data,
+    products: Data,
     /,
     *,
     scan_lag: int | None = None,
@@ -50,7 +50,7 @@ def find_synergies(
 
     With `scan_lag` it also scans every triple at that lag, which adds the tables `scan_top` and `scan_signal`.
     """
-    given = gather(Path(config) if config else None, settings)
+    given = _given(config, settings)
 
     def analyse(folder: Path) -> None:
         synergy_stages.run(_source(technologies), _source(products), folder, given)
@@ -60,8 +60,22 @@ def find_synergies(
     return _tables(out, analyse)
 
 
-def _source(data: pd.DataFrame | File) -> pd.DataFrame | list[Path]:
-    return data if isinstance(data, pd.DataFrame) else [Path(data)]
+def _source(data: Data) -> pd.DataFrame | list[Path]:
+    if isinstance(data, pd.DataFrame):
+        return data
+    return [Path(data)] if isinstance(data, str | os.PathLike) else [Path(file) for file in data]
+
+
+def _given(config: File | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """Also takes what is natural in a notebook: NumPy's numbers, one name for a list of them, a path for `labels`."""
+    for name, value in settings.items():
+        if isinstance(value, np.generic | np.ndarray | range):
+            settings[name] = np.asarray(value).tolist()
+        elif name == "labels" and isinstance(value, str | os.PathLike):
+            settings[name] = [{"file": os.fspath(value)}]
+        elif name in ("models", "statistics") and isinstance(value, str):
+            settings[name] = value.split(",")
+    return gather(Path(config) if config else None, settings)
 
 
 def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:

@@ -26,8 +26,8 @@ def two_links_each(rng, nodes):
 
 
 def lognormal_weights(rng):
-    """Unrelated to the links, and with a heavier tail than the models expect."""
-    return (from_model(rng, 149, 680) > 0) * rng.lognormal(0, 1.5, (149, 149))
+    """Unrelated to the links, and with a far heavier tail than the models expect."""
+    return (from_model(rng, 149, 680) > 0) * rng.lognormal(0, 3, (149, 149))
 
 
 def with_copies(rng, triad, strength):

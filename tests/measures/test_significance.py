@@ -35,6 +35,12 @@ def test_an_overwhelming_triad_gets_the_least_p_beside_triads_seen_once(shift):
     assert (test.p[1:] == 1).all()
 
 
+def test_an_overwhelming_triad_gets_the_least_p_although_the_chain_overshoots_it():
+    chain, observed = np.random.default_rng(4).poisson(1000, (500, 13)).astype(float), np.full(13, 2000.0)
+    chain[:3, 0] = 2050
+    assert (significance.chain_test(observed, chain, STEPS).p == 1 / 501).all()
+
+
 def test_recentring_moves_common_triads_and_leaves_rare_ones():
     rng = np.random.default_rng(2)
     ensemble = np.column_stack([rng.normal(100, 1, 500), rng.exponential(size=500) * (rng.random(500) < 0.05)])
@@ -50,8 +56,10 @@ def test_q_values_against_scipy():
 
 
 def test_borderline():
-    flags = significance.is_borderline(np.array([0.002, 0.04, 0.06, 0.2]), 0.05, 500)
-    assert flags.tolist() == [False, True, True, False]
+    flags = significance.is_borderline(
+        np.array([[0.002, 0.04, 0.06, 0.2, 0.01], [0.002, 0.04, 0.06, 0.2, 0.2]]), 0.05, 500
+    )
+    assert flags.tolist() == [False, True, True, False, True]
 
 
 @pytest.mark.parametrize("size", [12, 50, 500, 5000])

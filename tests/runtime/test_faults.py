@@ -170,9 +170,11 @@ def test_sample_refuses_at_the_start_without_enough_disk(triads, tmp_path, out):
     flows_of(large=random_weights(0, 600, 3)).to_parquet(tmp_path / "flows.parquet")
     if shutil.disk_usage(tmp_path).free > 3e12:
         pytest.skip("this disk is large enough")
-    triads("fit", tmp_path / "flows.parquet", "-o", out, "--samples", 1_000_000)
-    assert "GB of disk" in triads("sample", out, status=1).stderr
-    assert not (out / "sample").exists()
+    triads("fit", tmp_path / "flows.parquet", "-o", out, "--samples", 19)
+    triads("sample", out)
+    before = stamps(out)
+    assert "GB of disk" in triads("sample", out, "--samples", 1_000_000, status=1).stderr
+    assert stamps(out) == before
 
 
 def test_under_cron(triads, flows, undisturbed, out, tmp_path):

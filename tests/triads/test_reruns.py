@@ -77,6 +77,13 @@ def test_other_settings_are_never_mixed_in(triads, out):
     assert not (out / "sample").exists()
 
 
+def test_calibration_can_be_switched_off_and_on_without_losing_work(triads, original, out):
+    triads("report", out, "--no-calibration")
+    assert report_of(out)["motifs"].verdict.isna().all()
+    triads("report", out, "--calibration")
+    assert_same_report(original / "out", out)
+
+
 def test_a_stage_before_fit_names_fit_and_makes_no_folder(triads, tmp_path):
     assert "triads fit" in triads("sample", tmp_path / "nothing", status=2).stderr
     assert not (tmp_path / "nothing").exists()

@@ -165,6 +165,41 @@ def test_a_fit_that_does_not_converge_fails_its_layer_alone(triads, flows, tmp_p
     )
 
 
+def test_a_weighted_statistic_finds_nothing_in_rounding_or_in_absent_triads():
+    rng, cycle = np.random.default_rng(0), np.roll(np.eye(3), 1, 0)
+    single = {f"cycle {index}": cycle * rng.lognormal(size=(3, 3)) for index in range(30)}
+    many = np.kron(np.eye(40), cycle) * rng.lognormal(size=(120, 120))
+    motifs = find_motifs(flows_of(**single, many=many), aggregate=False, **SETTINGS)["motifs"]
+    assert (motifs.query("layer != 'many'").verdict == "none").all()
+    assert (motifs.query("observed == 0").verdict != "motif").all()
+    assert motifs.calibrated_mean.min() >= 0
+    assert (motifs.query("layer == 'many' and triad == 9").verdict == "motif").all()
+
+
+def test_where_on_the_command_line_adds_to_the_configs(triads, flows, tmp_path):
+    (tmp_path / "recipe.toml").write_text('[flows]\nwhere = ["layer=0111", "source!=n1"]')
+    triads(
+        "fit",
+        flows,
+        "-o",
+        tmp_path / "out",
+        "--config",
+        tmp_path / "recipe.toml",
+        "--where",
+        "layer=111",
+        "--where",
+        "source!=n2",
+    )
+    assert len(pd.read_parquet(tmp_path / "out" / "layers")) == np.count_nonzero(np.delete(LAYERS["111"], [1, 2], 0))
+
+
+def test_settings_as_they_come_in_a_notebook(flows):
+    motifs = find_motifs([flows], samples=np.int64(20), models="directed", statistics="count")["motifs"]
+    assert len(motifs) == 6 * 13
+    with pytest.raises(InputError, match="belongs in an input's table"):
+        find_motifs(flows, where=["layer=111"])
+
+
 def test_too_few_samples_and_unknown_settings_are_refused():
     with pytest.raises(InputError, match="--samples 19 or more"):
         find_motifs(flows_of(**LAYERS), samples=18)
@@ -186,7 +221,7 @@ def test_the_sample_datas_planted_motifs_are_found():
     assert found.verdict.tolist() == ["motif"] * 4
 
 
-def test_explain_agrees_with_the_report(triads, staged, tables, tmp_path):
+def test_explain_agrees_with_the_report(triads, flows, staged, tables, tmp_path):
     files = ("-o", tmp_path / "nodes.parquet", "--heaviest", tmp_path / "heaviest.csv")
     done = triads("explain", staged, "--layer", "111", "--triad", 5, *files)
     nodes, heaviest = pd.read_parquet(tmp_path / "nodes.parquet"), pd.read_csv(tmp_path / "heaviest.csv")
@@ -198,4 +233,6 @@ def test_explain_agrees_with_the_report(triads, staged, tables, tmp_path):
     assert heaviest.flux[0] == pytest.approx(LAYERS["111"][[a, a, b], [b, c, c]].sum())
     assert "Position b, by flux" in done.stdout
     assert "Did you mean" in triads("explain", staged, "--layer", "Whaet", "--triad", 5, status=2).stderr
+    triads("explain", staged, "--layer", "111", "--triad", 6, *files)
+    triads("explain", staged, "--layer", "111", "--triad", 5, "-o", flows, status=2)
     triads("explain", staged, "--layer", "111", "--triad", 5, "-o", staged / "report" / "nodes.csv", status=2)

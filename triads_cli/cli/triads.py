@@ -73,7 +73,11 @@ _analysis = options.together(
         callback=options.comma_list,
         help="Of count, flux, intensity.  [default: count,flux]",
     ),
-    _switch("--no-calibration", "calibration", False, "The published procedure alone, without verdicts."),
+    click.option(
+        "--calibration/--no-calibration",
+        default=None,
+        help="Without it: the published procedure alone, and no verdicts.",
+    ),
     options.labels,
     options.execution,
 )
@@ -116,7 +120,10 @@ def fit(sources: tuple[Path, ...], out: Path, **chosen: Any) -> None:
 @options.existing_out
 @_analysis
 def sample(out: Path, **chosen: Any) -> None:
-    """Draw each layer's ensemble and store the networks. Options replace the settings stored in OUT."""
+    """Draw each layer's ensemble and store the networks.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
     from triads_cli.triads import stages
 
     stages.sample(out, options.given(**chosen))
@@ -126,7 +133,10 @@ def sample(out: Path, **chosen: Any) -> None:
 @options.existing_out
 @_analysis
 def count(out: Path, **chosen: Any) -> None:
-    """Measure the observed and the stored networks. Options replace the settings stored in OUT."""
+    """Measure the observed and the stored networks.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
     from triads_cli.triads import stages
 
     stages.count(out, options.given(**chosen))
@@ -136,7 +146,10 @@ def count(out: Path, **chosen: Any) -> None:
 @options.existing_out
 @_analysis
 def report(out: Path, **chosen: Any) -> None:
-    """Write scores, verdicts, tables and the page to OUT/report. Options replace the settings stored in OUT."""
+    """Write scores, verdicts, tables and the page to OUT/report.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
     from triads_cli.triads import stages
 
     stages.report(out, options.given(**chosen), show=click.echo)

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Bools, Floats, Ints
 
 _ROUNDING = 1e-12
+_FLOAT32_ROUNDING = 1e-5
 _NEAR_SHARE = 0.05
+_FAR_OUT = 5
+_DOUBT = 5  # a bias is halved where its square is this many times its variance
 
 
 class Scores(NamedTuple):
@@ -26,13 +29,17 @@ class Scores(NamedTuple):
 
 
 class Test(NamedTuple):
-    """A test whose p-values are adjusted over all triads. `side` is the sign of the deviation."""
+    """A test whose p-values are adjusted over all triads. `side` is the sign of the deviation.
+
+    `p_range` has the least and the greatest p that the uncertainty of `mean` allows.
+    """
 
     mean: Floats
     std: Floats
     z: Floats
     p: Floats
     side: Ints
+    p_range: Floats
 
 
 def scores(observed: Floats, ensemble: Floats) -> Scores:
@@ -45,18 +52,22 @@ def scores(observed: Floats, ensemble: Floats) -> Scores:
     return Scores(mean, std, _z(observed, mean, std), _z(low, mean, std), _z(high, mean, std), p, side)
 
 
-def chain_test(observed: Floats, chain: Floats, steps: Ints) -> Test:
-    """For counts in a reversible chain that has the observed network at a random place (Besag and Clifford 1989).
+def chain_test(observed: Floats, chain: Floats, steps: Ints, unit: Floats | float = 1.0) -> Test:
+    """For a reversible chain that has the observed network at a random place (Besag and Clifford 1989).
 
-    `steps` are the samples' distances from that place. Every member is treated alike, so p is exact.
+    `steps` are the samples' distances from that place, and `unit` is what one triad adds. Every member of the chain
+    is treated alike, so p is exact.
     """
     pooled = np.vstack([observed, chain])
     as_high, as_low = _ranks(pooled)
-    p = _step_down(np.minimum(as_high, as_low), _distances(pooled, np.ones(len(observed))))
+    ranks, distances = np.minimum(as_high, as_low), _distances(pooled, unit)
+    # Leaving a very structured network, the chain can overshoot in one triad and so outrank it there.
+    strangest = (distances**2).sum(1).argmax()
+    ranks[strangest, distances[strangest] > _FAR_OUT] = 0
+    p = _step_down(ranks, distances)
     # The nearest samples still resemble the observed network, and would widen the moments of a strong motif.
-    far = np.abs(steps) > _NEAR_SHARE * len(chain)
-    mean, std = _moments(chain[far])
-    return Test(mean, std, _z(observed, mean, std), p, np.sign(as_low[0] - as_high[0]))
+    mean, std = _moments(chain[np.abs(steps) > _NEAR_SHARE * len(chain)])
+    return Test(mean, std, _z(observed, mean, std), p, np.sign(as_low[0] - as_high[0]), np.array([p, p]))
 
 
 def recentred_test(observed: Floats, ensemble: Floats, counts: Floats, gaps: Floats) -> Test:
@@ -65,21 +76,40 @@ def recentred_test(observed: Floats, ensemble: Floats, counts: Floats, gaps: Flo
     `gaps` are the distances of null networks from their own refitted ensembles. `counts` are the numbers of triads,
     observed first. A triad that some samples lack is not moved: there the shift would be mostly noise.
     """
+    ensemble = with_ties(ensemble, observed)
     mean, std = _moments(ensemble)
     is_common = (counts[1:] > 0).all(0)
-    centre = mean + np.where(is_common, gaps.mean(0), 0)
-    # Where the strengths determine a flux, all that varies is the rounding of float32 weights.
-    spread = np.sqrt(std**2 + np.where(is_common, gaps.var(0, ddof=1) / len(gaps) + (1e-5 * mean) ** 2, 0))
+    bias, variance = is_common * gaps.mean(0), is_common * gaps.var(0, ddof=1) / len(gaps)
+    # A few heavy-tailed gaps say little, so a bias counts as far as it stands out from their noise.
+    trust = np.divide(bias**2, bias**2 + _DOUBT * variance, out=np.zeros(len(bias)), where=bias != 0)
+    centre = np.maximum(mean + trust * bias, 0)
+    spread = np.sqrt(std**2 + trust * variance + is_common * (_FLOAT32_ROUNDING * mean) ** 2)
+
+    def p_at(z: Floats) -> Floats:
+        pooled = np.vstack([np.where(is_common, mean + z * std, observed), ensemble])
+        distances = _distances(pooled, one_triad(pooled, counts))
+        # Ranked by distance, not within each tail: the shift can carry a skewed value below every sample.
+        return _step_down(_ranks(distances)[0], distances)
+
     z = _z(observed, centre, spread)
-    pooled = np.vstack([np.where(is_common, mean + z * std, observed), ensemble])
-    distances = _distances(pooled, pooled.sum(0) / np.maximum(counts.sum(0), 1))
-    # Ranked by distance, not within each tail: the shift can carry a skewed value below every sample.
-    return Test(centre, spread, z, _step_down(_ranks(distances)[0], distances), np.sign(observed - centre).astype(int))
+    leeway = np.sign(z) * np.minimum(np.abs(z), _z(variance**0.5, 0 * mean, spread))
+    side = np.sign(observed - centre).astype(int)
+    return Test(centre, spread, z, p_at(z), side, np.array([p_at(z + leeway), p_at(z - leeway)]))
 
 
-def is_borderline(p: Floats, alpha: float, samples: int) -> np.ndarray:
+def with_ties(ensemble: Floats, observed: Floats) -> Floats:
+    """Where the strengths determine a value, all that varies is the rounding of float32 weights."""
+    return np.where(np.abs(ensemble - observed) <= _FLOAT32_ROUNDING * observed, observed, ensemble)
+
+
+def one_triad(values: Floats, counts: Floats) -> Floats:
+    return np.asarray(values.sum(0) / np.maximum(counts.sum(0), 1))
+
+
+def is_borderline(p_range: Floats, alpha: float, samples: int) -> Bools:
     """Within two Monte Carlo standard errors of the level, so that another seed could turn the verdict."""
-    return np.asarray(np.abs(p - alpha) <= 2 * np.sqrt(p * (1 - p) / samples))
+    error = 2 * np.sqrt(p_range * (1 - p_range) / samples)
+    return np.asarray(((p_range - error).min(0) <= alpha) & (alpha <= (p_range + error).max(0)))
 
 
 def q_values(p: Floats) -> Floats:
@@ -116,7 +146,7 @@ def _ranks(values: Floats) -> tuple[Ints, Ints]:
     return as_high, as_low
 
 
-def _distances(pooled: Floats, unit: Floats) -> Floats:
+def _distances(pooled: Floats, unit: Floats | float) -> Floats:
     """Each row's |z| against all others. One triad's worth, `unit`, is added to the noise: a rarity is not far out."""
     size = len(pooled)
     centred = pooled - pooled.mean(0)

@@ -46,6 +46,9 @@ class Runner:
         self.execution = execution
         self.jobs = execution.jobs or joblib.cpu_count()
         self._has_workers = False
+        if execution.scheduler:
+            with _cluster(execution.scheduler):  # fail now, before anything in the folder has changed
+                pass
 
     def memory(self) -> float:
         """The bytes that all local workers together may use."""
@@ -152,7 +155,7 @@ def _cluster(address: str) -> Iterator[None]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError('--scheduler needs Dask. Install the extra: pip install ".[cluster]"') from error
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from error
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -59,6 +59,10 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         if isinstance(value, Mapping):
             below = result.get(name)
             result[name] = merged(below if isinstance(below, Mapping) else {}, value)
+        elif name == "where" and _is_texts(value) and _is_texts(result.get(name)):
+            # Dropping a recipe's other conditions would quietly mix in rows that it was written to keep out.
+            replaced = set(map(_subject, value))
+            result[name] = [*(old for old in result[name] if _subject(old) not in replaced), *value]
         elif value is not None:
             result[name] = value
     return result
@@ -80,6 +84,16 @@ def files_named(settings: Any) -> list[Path]:
     return [path for item in plain for path in files_named(item)] if isinstance(plain, list | tuple) else []
 
 
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+
+
+def _subject(condition: str) -> str:
+    """What a condition replaces: an `=` the other `=` on its column, and a `!=` only itself."""
+    column = condition.partition("=")[0]
+    return (condition if column.endswith("!") else column).strip().casefold()
+
+
 def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, Mapping):
         return {
@@ -96,7 +110,13 @@ def _explain(message: str, kind: type[Settings]) -> str:
     if not unknown:
         return f"The setting {place} is not valid: {problem}." if place else problem
     _, schemas = msgspec.json.schema_components([kind])
-    known = sorted({name for schema in schemas.values() for name in schema.get("properties", ())} - {unknown[1]})
+    known = sorted({name for schema in schemas.values() for name in schema.get("properties", ())})
     near = difflib.get_close_matches(unknown[1], known, n=1)
     remedy = f"Did you mean {near[0]}?" if near else f"The top-level settings are {', '.join(kind.__struct_fields__)}."
+    if near == [unknown[1]]:
+        remedy = (
+            "It belongs in an input's table, such as [flows]."
+            if not place
+            else "It belongs elsewhere: put top-level settings above the first [table]."
+        )
     return f"Unknown setting {place + '.' if place else ''}{unknown[1]}. {remedy}"

@@ -8,7 +8,7 @@ from triads_cli.runtime.differences import Finished, changed_data, changed_setti
 Row = dict[str, Any]
 _STANDARD_ERRORS = 3
 # Seeds alone move z by up to about this much: chains are correlated, and a flux's bias comes from a few refits.
-_Z_NOISE = {"count": 1.0, "flux": 2.0, "intensity": 2.0}
+_Z_NOISE = {"count": 1.0, "flux": 3.0, "intensity": 3.0}
 
 
 class _Rule(NamedTuple):

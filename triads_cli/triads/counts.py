@@ -11,7 +11,7 @@ from triads_cli.nulls.balancing import balanced
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
 from triads_cli.triads import fits, layers, samples
-from triads_cli.triads.calibration import Calibration, calibrate
+from triads_cli.triads.calibration import Calibration, calibrate, chain_statistics
 from triads_cli.triads.plan import Job
 
 _OBSERVED = -1
@@ -24,7 +24,7 @@ def write_part(job: Job, part: int, *, stored: bool) -> None:
     plain, rebalanced = [], []
     for batch in batches:
         plain.append(census(batch, job.statistics))
-        if job.balanced and fit.strengths is not None:
+        if job.settings.calibration and fit.strengths is not None:
             rebalanced.append(census(balanced(batch, fit.strengths), job.statistics[1:]))
     if rebalanced:
         job.balanced[part].write(_long_table(job, numbers, job.statistics[1:], np.concatenate(rebalanced), "balanced"))
@@ -45,17 +45,17 @@ def write_calibration(job: Job) -> None:
     fit = fits.read(job)
     network, _ = layers.read(job.links, job.is_weighted)
     done = calibrate(network, fit.multipliers, fit.rates, job.statistics, job.settings.samples, job.key("calibration"))
-    chain = _long_table(job, done.steps, job.statistics[:1], done.chain, "chain")
+    chain = _long_table(job, done.steps, chain_statistics(job.statistics), done.chain, "chain")
     gaps = _long_table(job, np.arange(len(done.gaps)), job.statistics[1:], done.gaps, "gap")
     job.calibration.write(pa.concat_tables([chain, gaps]))
 
 
 def read_calibration(job: Job) -> Calibration:
     table = job.calibration.read(["sample", "value"])
-    chain, gaps = np.split(columns.values(table["value"]).reshape(-1, 13), [job.settings.samples])
-    weighted = len(job.statistics) - 1
-    steps = columns.values(table["sample"])[: chain.size : 13]
-    return Calibration(steps, chain, gaps.reshape(len(gaps) // max(weighted, 1), weighted, 13))
+    samples, in_chain, weighted = job.settings.samples, len(chain_statistics(job.statistics)), len(job.statistics) - 1
+    chain, gaps = np.split(columns.values(table["value"]).reshape(-1, 13), [samples * in_chain])
+    steps = columns.values(table["sample"])[: chain.size : 13 * in_chain]
+    return Calibration(steps, chain.reshape(samples, -1, 13), gaps.reshape(len(gaps) // max(weighted, 1), weighted, 13))
 
 
 def _long_table(job: Job, numbers: Ints, statistics: Sequence[str], values: Floats, kind: str = "") -> pa.Table:

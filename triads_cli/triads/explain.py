@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow.csv import open_csv
 
 from triads_cli.arrays import Floats
 from triads_cli.errors import InputError
@@ -21,7 +22,7 @@ from triads_cli.runtime.console import aligned
 from triads_cli.runtime.runner import Task
 from triads_cli.runtime.store import replacing
 from triads_cli.triads import costs, fits, layers
-from triads_cli.triads.plan import Job
+from triads_cli.triads.plan import STAGE_FOLDERS, Job
 from triads_cli.triads.study import Study
 
 
@@ -79,13 +80,25 @@ def describe(explanation: Explanation, top: int) -> str:
 
 
 def check_destinations(out: Path, files: list[Path]) -> None:
+    if len({file.resolve() for file in files}) < len(files):
+        raise InputError("The two tables need two files.")
     for file in files:
         if file.suffix.lower() not in (".csv", ".parquet"):
             raise InputError(f"{file} must end in .csv or .parquet.")
-        if file.resolve().is_relative_to((out / "report").resolve()):
+        if any(file.resolve().is_relative_to((out / name).resolve()) for name in ("report", *STAGE_FOLDERS)):
             raise InputError(
-                f"{file} would put node names in the report, which is meant to be shared. Write it elsewhere."
+                f"{file} would lie among the results, where node names may not belong. Write it elsewhere."
             )
+        if file.exists() and not _is_explanation(file):
+            raise InputError(f"{file} exists and was not written by `explain`. Choose another name, or delete it.")
+
+
+def _is_explanation(file: Path) -> bool:
+    try:
+        names = pq.read_schema(file).names if file.suffix.lower() == ".parquet" else open_csv(file).schema.names
+    except pa.ArrowInvalid:
+        return False
+    return "count_excess" in names or "c_label" in names
 
 
 def write_table(table: pa.Table, file: Path) -> None:
@@ -97,7 +110,9 @@ def write_table(table: pa.Table, file: Path) -> None:
 
 
 def _job(study: Study, layer: str, model: str) -> Job:
-    name = find_layer(layer, {known.name: study.layer_labels[known.name] for known in study.layers})
+    name = find_layer(layer, study.layer_labels)
+    if all(known.name != name for known in study.layers):
+        raise InputError(f"Layer {name!r} has no links left after cleaning.")
     jobs = [job for job in study.jobs if (job.layer.name, job.model_name) == (name, model)]
     if not jobs:
         raise InputError(f"{study.workspace.shown} has no {model} model. It has: {', '.join(study.settings.models)}.")

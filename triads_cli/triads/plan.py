@@ -79,7 +79,7 @@ class Job:
     @cached_property
     def balanced(self) -> list[Artifact]:
         """The weighted statistics of the samples after balancing. Always numbered, unlike the chain beside them."""
-        parts = range(len(self.parts) if self.settings.calibration and self.is_weighted else 0)
+        parts = range(len(self.parts) if self.is_weighted else 0)
         return [self._sampled("calibration", part, statistics=self.statistics) for part in parts]
 
     @cached_property
@@ -87,12 +87,17 @@ class Job:
         return self._sampled("calibration", None, statistics=self.statistics)
 
     @property
+    def files(self) -> list[Artifact]:
+        """All that may stay in the folder. Switching calibration off deletes nothing."""
+        return [self.fit, *self.samples, *self.counts, *self.balanced, self.calibration]
+
+    @property
     def measured(self) -> list[Artifact]:
         """All that the report reads."""
         return [*self.counts, *self.balanced, self.calibration] if self.settings.calibration else self.counts
 
     def made_from_samples(self, part: int) -> list[Artifact]:
-        return [self.counts[part], *self.balanced[part : part + 1]]
+        return [self.counts[part], *self.balanced[part : part + self.settings.calibration]]
 
     def _in_parts(self, stage: str, **settings: Any) -> list[Artifact]:
         numbers = range(len(self.parts)) if len(self.parts) > 1 else [None]

@@ -1,5 +1,6 @@
 """Turns one layer's measurements into its rows of the report."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from triads_cli.measures import significance
 from triads_cli.measures.normality import shapiro_p
 from triads_cli.measures.significance import Test
 from triads_cli.triads import counts
-from triads_cli.triads.calibration import levelled
+from triads_cli.triads.calibration import Calibration, levelled, scales
 from triads_cli.triads.plan import Job
 
 _VERDICTS = np.array(["none", "motif", "anti-motif"], object)  # indexed by the side: 0, 1 or -1
@@ -48,19 +49,31 @@ def score(job: Job, fit_notes: dict[str, Any]) -> list[Scored]:
 
 def _tests(job: Job, values: Floats) -> list[tuple[Test | None, str]]:
     """For each statistic, the calibrated test and what, if anything, kept it from being one."""
-    observed, triads = values[0], values[:, 0]
-    steps, chain, gaps = counts.read_calibration(job)
-    tests: list[tuple[Test | None, str]] = [
-        (significance.chain_test(observed[0], chain, steps), _STUCK if (chain == observed[0]).all() else "")
-    ]
-    weighted = len(observed) - 1
-    if len(gaps) < 2:
-        nothing = np.full(13, np.nan)
-        return tests + [(Test(nothing, nothing, nothing, np.ones(13), np.zeros(13, int)), _UNREFITTED)] * weighted
-    ensemble = levelled(counts.read(job.balanced, weighted), observed[1:], job.statistics[1:])
-    for index in range(weighted):
-        tests.append((significance.recentred_test(observed[index + 1], ensemble[:, index], triads, gaps[:, index]), ""))
-    return tests
+    calibration, observed = counts.read_calibration(job), values[0, 0]
+    chain = calibration.chain[:, 0]
+    test = significance.chain_test(observed, chain, calibration.steps)
+    counted = test, _STUCK if (chain == observed).all() else ""
+    if len(calibration.gaps) > 1:
+        return [counted, *((weighted, "") for weighted in _weighted_tests(job, values, calibration))]
+    unknown = np.full(13, np.nan)
+    nothing = Test(unknown, unknown, unknown, np.ones(13), np.zeros(13, int), np.ones((2, 13)))
+    return [counted, *((nothing, _UNREFITTED) for _ in job.statistics[1:])]
+
+
+def _weighted_tests(job: Job, values: Floats, calibration: Calibration) -> Iterator[Test]:
+    statistics, observed, triads = job.statistics[1:], values[0, 1:], values[:, 0]
+    ensemble = levelled(counts.read(job.balanced, len(statistics)), observed, statistics)
+    gaps = calibration.gaps * scales(observed, statistics, job.layer.weight or 0)
+    for index, statistic in enumerate(statistics):
+        test = significance.recentred_test(observed[index], ensemble[:, index], triads, gaps[:, index])
+        if statistic == "intensity":
+            # Geometric means also react to the shape of the weights' distribution, so a finding must not be
+            # explained by the same weights in random places either.
+            shuffled = significance.with_ties(calibration.chain[:, 1], observed[index])
+            pooled = np.vstack([observed[index], shuffled]), np.vstack([triads[0], calibration.chain[:, 0]])
+            p = significance.chain_test(observed[index], shuffled, calibration.steps, significance.one_triad(*pooled)).p
+            test = test._replace(p=np.maximum(test.p, p), p_range=np.maximum(test.p_range, p))
+        yield test
 
 
 def _published(observed: Floats, ensemble: Floats) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -86,7 +99,7 @@ def _calibrated(test: Test | None, job: Job) -> tuple[dict[str, Array], dict[str
     motifs = {
         **dict(zip(figures, test, strict=False)),
         "verdict": _VERDICTS[side],
-        "borderline": significance.is_borderline(test.p, job.settings.alpha, job.settings.samples),
+        "borderline": significance.is_borderline(test.p_range, job.settings.alpha, job.settings.samples),
     }
     return motifs, {"fingerprint": _fingerprint(side), "p": test.p.min()}
 

@@ -42,14 +42,15 @@ def fit(sources: Sources, out: Path, given: Given) -> None:
 
 def sample(out: Path, given: Given) -> None:
     with Study.resumed(out, given) as study:
-        jobs = study.fitted_jobs()
-        study.commit()
-        parts = [(job, part) for job in jobs for part, artifact in enumerate(job.samples) if study.lacks(artifact)]
+        parts = [(job, part) for job in study.fitted_jobs() for part in range(len(job.parts))]
+        kept = {job.samples[part].path for job, part in parts if not study.lacks(job.samples[part])}
+        parts = [(job, part) for job, part in parts if job.samples[part].path not in kept]
         if disk := sum(samples.disk_needed(*part) for part in parts):
-            study.workspace.require_disk(
-                disk, "Free some, give fewer --samples, or use `triads run`, which stores none."
-            )
+            freed = sum(path.stat().st_size for path in {*study.workspace.root.glob("sample/*/*.parquet")} - kept)
+            remedy = "Free some, give fewer --samples, or use `triads run`, which stores none."
+            study.workspace.require_disk(disk - freed, remedy)
             log.info("sample: needs about %s of disk", size_text(disk))
+        study.commit()
         study.do("sample", [Task(partial(samples.write, *part), *costs.sampling(*part)) for part in parts])
         _raise_failures(study)
 
@@ -124,4 +125,5 @@ def _require_samples(study: Study) -> None:
 def _raise_failures(study: Study) -> None:
     if failures := study.failures():
         reasons = "".join(f"\n  {name!r}: {reason}" for name, reason in failures.items())
-        raise LayersFailed(f"{counted(len(failures), 'layer')} failed, and the others are done.{reasons}")
+        remedy = "A larger max_steps in the config can help, as can --min-weight where weights span very many digits."
+        raise LayersFailed(f"{counted(len(failures), 'layer')} failed; any others are done.{reasons}\n{remedy}")

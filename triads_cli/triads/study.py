@@ -49,7 +49,7 @@ class Study(BaseStudy[TriadSettings]):
 
     def commit(self) -> None:
         wanted = [layer_file(self.workspace.root, layer) for layer in self.layers]
-        wanted += [artifact for job in self.jobs for artifact in (job.fit, *job.samples, *job.measured)]
+        wanted += [artifact for job in self.jobs for artifact in job.files]
         self.keep_only(STAGE_FOLDERS, wanted)
 
 

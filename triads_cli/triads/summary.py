@@ -1,5 +1,6 @@
 """The few lines that `report` prints."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,16 @@ _SHOWN = 10
 def summary(tables: Mapping[str, pa.Table], settings: TriadSettings, folder: Path) -> str:
     layers, findings = tables["layers"].to_pylist(), tables["findings"].to_pylist()
     commodities = [layer for layer in layers if layer["layer"] != AGGREGATE]
+    lost = [layer["label"] for layer in layers if layer["status"] != "ok"]
     heading = (
         f"{counted(len(commodities), 'layer')}{' and their aggregate' if len(layers) > len(commodities) else ''}, "
         f"{counted(sum(layer['links'] for layer in commodities), 'link')}, {settings.samples:,} samples for each model."
     )
     paragraphs = [
         heading,
-        _overview(tables["overview"].to_pylist(), settings) if len(commodities) > 1 else "",
-        _fingerprints([row for row in findings if row["model"] == settings.models[-1]], settings),
+        _overview(tables["overview"].to_pylist(), settings) if len(commodities) > 1 and findings else "",
+        _fingerprints([row for row in findings if row["model"] == settings.models[-1]], settings) if findings else "",
+        f"No results for {counted(len(lost), 'layer')}: {listing(lost, 3)}. layers.csv says why." if lost else "",
         _cautions(findings, sum(tables["motifs"]["borderline"].to_pylist())),
         f"Open {folder / 'index.html'}. The tables are beside it.",
     ]
@@ -42,7 +45,15 @@ def _overview(rows: list[dict[str, Any]], settings: TriadSettings) -> str:
             "discoveries": f"q <= {settings.alpha}",
         }
     shown["with_band"] = "outside the published band"
-    return aligned(list(shown.values()), [[row[name] for name in shown] for row in rows])
+    table = aligned(list(shown.values()), [[row[name] for name in shown] for row in rows])
+    needed = math.ceil(max(row["tested"] for row in rows) / settings.alpha)
+    if (
+        settings.calibration
+        and needed > settings.samples
+        and any(row["with_verdict"] and not row["discoveries"] for row in rows)
+    ):
+        table += f"\nAmong this many layers, a lone one needs about {needed:,} samples to reach q <= {settings.alpha}."
+    return table
 
 
 def _fingerprints(findings: list[dict[str, Any]], settings: TriadSettings) -> str:
@@ -58,7 +69,10 @@ def _fingerprints(findings: list[dict[str, Any]], settings: TriadSettings) -> st
     rules = {"fingerprint": "verdict"} if settings.calibration else {}
     rules["band_fingerprint"] = "published band"
     shown = [row for rows in notable[:_SHOWN] for row in rows if row[lead] or len(layers) == 1]
-    body = [[row["label"], row["statistic"], *(row[rule] or "none" for rule in rules)] for row in shown]
+    body = [
+        [row["label"], row["statistic"], *(row[rule] or ("none" if row["tested"] else "not tested") for rule in rules)]
+        for row in shown
+    ]
     numbers = {abs(int(word)) for row in shown for word in row[lead].split()}
     lines = [
         f"Triads above (+) or below (-) chance under the {settings.models[-1]} model:",
