@@ -259,3 +259,37 @@ def test_rounded_shares_conserve_value(links, concordance, share):
 )
 def test_bad_concordances(refusal, concordance, content, words):
     assert words in refusal(HEADER + "x,a,b,3\n", concordances=(concordance(content),))
+
+
+TRADE = "layer,source,target,weight,flow\nx,a,b,1,Export\nx,b,01,2,Import\n"
+
+
+@pytest.mark.parametrize(("slip", "meant"), [("flow!=import", "flow!=Import"), ("target!=1", "target!=01")])
+def test_a_where_value_that_is_nearly_right_is_refused(links, refusal, slip, meant):
+    assert f"--where {meant}," in refusal(TRADE, where=(slip,))
+    assert links(TRADE, where=(slip, meant)) == [("x", "a", "b", 1)]
+
+
+def test_a_where_value_that_no_file_holds_is_warned_of(links, save, caplog):
+    caplog.set_level("WARNING", "triads")
+    files = [save(TRADE), save("flow,layer,source,target,weight\nTransit,y,a,b,4\n", "more.csv")]
+    assert len(links(files, where=("flow!=Transit", "flow!=Import"))) == 1
+    assert not caplog.messages
+    assert len(links(files, where=("flow!=Re-export",))) == 3
+    assert 'Its values are "Export", "Import", "Transit"' in caplog.text
+
+
+@pytest.mark.parametrize("name", ["TOTAL - All products", "Total, all countries", "Total (EU27)", "All items total"])
+def test_totals_with_a_qualifier(links, name):
+    assert links(f'{HEADER}x,a,b,1\nx,a,"{name}",9\n', totals="drop") == [("x", "a", "b", 1)]
+
+
+@pytest.mark.parametrize("name", ["Total Produce", "Total, S.A.", "Total (UK) Ltd", "Total Alloys", "Total All-Star"])
+def test_firms_called_total(links, name):
+    assert links(f'{HEADER}x,a,"{name}",9\n') == [("x", "a", name, 9)]
+
+
+def test_one_of_several_suspected_totals_can_be_dropped(links, refusal):
+    content = f"{HEADER}x,a,World,9\nx,a,ALL,1\n"
+    assert "--totals keep with, say, --where target!=World." in refusal(content)
+    assert links(content, totals="keep", where=("target!=World",)) == [("x", "a", "ALL", 1)]

@@ -258,3 +258,16 @@ def test_reading_imports_nothing_heavy(save, tmp_path):
 def test_a_comment_is_seen_in_a_column_that_is_not_used(links):
     content = "id,source,target\n1,a,b\n# 2,b,c\n"
     assert links(content, columns={"layer": False, "weight": False}) == [("flows", "a", "b", None)]
+
+
+@pytest.mark.parametrize("header", ["layer,source,target,weight\n", ""])
+def test_a_comment_that_could_be_data_is_refused(links, refusal, header):
+    settings = {} if header else {"header": False, "columns": {"layer": 1, "source": 2, "target": 3, "weight": 4}}
+    content = header + '{},"a, b",c,5\nx,a,b,1\n'
+    message = refusal(content.format("# 2 fuel oil"), **settings)
+    assert all(words in message for words in (f"row {1 + bool(header)}:", "quotes", "delete the line"))
+    assert links(content.format('"# 2 fuel oil"'), **settings) == [("# 2 fuel oil", "a, b", "c", 5), ("x", "a", "b", 1)]
+
+
+def test_a_point_between_bars_is_ambiguous(refusal):
+    assert '"1.234" is ambiguous' in refusal("source|target|weight\na|b|1.234\n")

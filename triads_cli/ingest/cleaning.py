@@ -113,10 +113,16 @@ class Cleaner:
             found = sorted(
                 {code for role in marks for code in rows.keys[role].take(np.flatnonzero(marks[role])).used()}
             )
+            code, keep = rows.keys[role][row], self._option("totals", "keep")
+            roles = next(roles for roles in self._schema.kinds.values() if role in roles)
+            only_this = " ".join(
+                self._option("where", f"{each}!={code}") for each in roles if code in rows.keys[each].used()
+            )
+            choice = f" To leave out one and keep the rest, use {keep} with, say, {only_this}." if found[1:] else ""
             raise InputError(
-                f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} looks like a total, {evidence}, "
+                f"{rows.place(row)}: the {role} {quoted(code)} looks like a total, {evidence}, "
                 f"and would count everything twice. Leave out {listing(found)} with {self._option('totals', 'drop')}, "
-                f"or say {self._option('totals', 'keep')}."
+                f"or say {keep}.{choice}"
             )
         return rows.drop({"totals": marked})
 

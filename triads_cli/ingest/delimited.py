@@ -8,6 +8,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -18,7 +19,8 @@ import pyarrow.csv
 from triads_cli.errors import InputError
 from triads_cli.ingest.arrow import Column, text_column
 from triads_cli.ingest.codes import Codes, as_text
-from triads_cli.ingest.header import TOP_ROWS, Request, find_header, is_comment, reach
+from triads_cli.ingest.header import TOP_ROWS, QuotedCode, Request, find_header, is_comment, reach
+from triads_cli.ingest.numbers import is_number
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.text import Content, as_utf8, unreadable
 from triads_cli.ingest.threads import in_blocks
@@ -36,15 +38,19 @@ class DelimitedTable(Table):
         self._request = request
         self._text = as_utf8(name, content, request)
         self._separator = self._given_separator() or max(_SEPARATORS, key=self._merit)
-        self.point_is_decimal = self._separator not in ";\t"  # what spreadsheets write where 1.234 is a thousand
+        self.point_is_decimal = self._separator not in ";\t|"  # the usual ones where 1.234 is a thousand
         top = list(islice(self._records(self._separator), TOP_ROWS))
         self.headings, start = find_header([cells for _, cells in top], request)
         self._first_line = top[start][0] if start < len(top) else None
         if self._first_line:
             self.headings = _fitted(self.headings, top[start][1], request.matrix)
+        self._skipped = [] if request.spec.header else top[:start]  # no header shows that these are not data
         self._lines: list[int] | None = None
 
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+        for number, cells in self._skipped:
+            if _is_note(cells):
+                self._refuse_data_as_note(number, cells, numbers)
         return self._read_regular(codes, numbers) or self._read_irregular(codes, numbers)
 
     def row_number(self, row: int) -> int:
@@ -82,7 +88,7 @@ class DelimitedTable(Table):
 
         def lines() -> Iterator[str]:
             for line in self._open():
-                if not taken and line.startswith("# "):
+                if not taken and line.startswith("# ") and not _quotes_whole_cells(line, separator):
                     line = line.replace('"', "")  # a comment need not close its quotes
                 taken.append(_untabbed(line) if separator == " " else line)
                 yield taken[-1]
@@ -92,6 +98,8 @@ class DelimitedTable(Table):
             for cells in _cells(lines(), separator):
                 if len(taken) > 1:  # either a line break in a cell or a stray quote, which would swallow rows
                     list(_cells(taken, separator, strict=True))
+                if reach(cells) > 1 and taken[0].lstrip().startswith('"#'):
+                    cells[0] = QuotedCode(cells[0])
                 if reach(cells):
                     yield number, cells
                 number += len(taken)
@@ -137,7 +145,7 @@ class DelimitedTable(Table):
     def _read_irregular(self, codes: Sequence[int], numbers: Sequence[int]) -> tuple[list[Codes], list[Column]]:
         columns: dict[int, list[str]] = {position: [] for position in [*codes, *numbers]}
         self._lines = []
-        for number, cells in self._data_records():
+        for number, cells in self._data_records(numbers):
             self._lines.append(number)
             for position, column in columns.items():
                 column.append(cells[position])
@@ -145,19 +153,35 @@ class DelimitedTable(Table):
             self._refuse_commented_out(columns[0])
         return [Codes.of(columns[p]).renamed(as_text) for p in codes], [text_column(columns[p]) for p in numbers]
 
-    def _data_records(self) -> Iterator[tuple[int, list[str]]]:
-        width, needed = len(self.headings), reach(self.headings) or len(self.headings)
+    @cached_property
+    def _needed(self) -> int:
+        return reach(self.headings) or len(self.headings)
+
+    def _is_full(self, cells: list[str]) -> bool:
+        width = len(self.headings)
+        return len(cells) >= self._needed and (len(cells) <= width or reach(cells) <= width)
+
+    def _data_records(self, numbers: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
         for number, cells in self._records(self._separator):
-            if not self._first_line or number < self._first_line or cells[0].startswith("# "):
+            if not self._first_line or number < self._first_line:
                 continue
-            if len(cells) >= needed and (len(cells) <= width or reach(cells) <= width):
-                yield number, cells + [""] * (width - len(cells))
+            if _is_note(cells):
+                self._refuse_data_as_note(number, cells, numbers)
+            elif self._is_full(cells):
+                yield number, cells + [""] * (len(self.headings) - len(cells))
             elif not is_comment(cells):
                 raise InputError(
                     f"{self.name}, row {number}: {quoted(self._separator.join(cells))} has {len(cells)} cell(s) where "
-                    f"the table has {needed}. Complete the row, put quotes around any cell that holds "
+                    f"the table has {self._needed}. Complete the row, put quotes around any cell that holds "
                     f"{quoted(self._separator)}, or start the line with # if it is a note."
                 )
+
+    def _refuse_data_as_note(self, number: int, cells: list[str], numbers: Sequence[int]) -> None:
+        if self._is_full(cells) and any(is_number(cells[p].strip()) for p in numbers if p < len(cells)):
+            raise InputError(
+                f"{self.name}, row {number}: {quoted(self._separator.join(cells))} may be a row of data or a comment. "
+                f"Put quotes around the code, as in {quoted(cells[0])}, if it is data, or else delete the line."
+            )
 
     def _refuse_commented_out(self, first_cells: list[str]) -> None:
         """A hashtag is a fine code, but #0111 beside 0111 is likelier a row that someone meant to switch off."""
@@ -166,13 +190,25 @@ class DelimitedTable(Table):
             row = next(row for row, code in enumerate(first_cells) if code in doubtful)
             raise InputError(
                 f"{self.place(row)}: {quoted(first_cells[row])} may be a code or the start of a comment. "
-                "Put a space after # to make the row a comment, or rename the code."
+                "Delete the line, or rename the code."
             )
 
 
 def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
         yield [" ".join(cells[:2]), *cells[2:]] if separator == " " and cells[:1] == ["#"] else cells
+
+
+def _is_note(cells: list[str]) -> bool:
+    return cells[0].startswith("# ") and not isinstance(cells[0], QuotedCode)
+
+
+def _quotes_whole_cells(line: str, separator: str) -> bool:
+    """Whether the line's quotes are those of a row of data: closed, and not within its first cell."""
+    try:
+        return '"' not in next(_cells([line], separator, strict=True))[0] and separator != " "
+    except csv.Error:
+        return False
 
 
 def _untabbed(line: str) -> str:

@@ -20,7 +20,6 @@ def repeated_rows(rows: Rows, repeats: Bools, request: Request) -> InputError:
     if differences:
         heading, values = next(iter(differences.items()))
         condition = f"{heading}={values[0]}"
-        condition = quoted(condition) if request.section == "flows" and " " in condition else condition
         told = ", ".join(f"{quoted(heading)} ({listing(values, 2)})" for heading, values in differences.items())
         remedy = f"Such rows differ in {told}. Select some, as in {request.option('where', condition)}, or {add_up}."
     elif request.section == "flows":

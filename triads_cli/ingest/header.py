@@ -37,8 +37,14 @@ class Request:
         return len({folded(name) for name in wanted if isinstance(name, str)} & set(map(folded, headings)))
 
 
+class QuotedCode(str):
+    """The first cell of a row that its quotes mark as data, whatever it starts with."""
+
+
 def is_comment(cells: Sequence[str]) -> bool:
     """Whether a row looks like a comment. A lone # is the heading of a column of row numbers."""
+    if isinstance(cells[0], QuotedCode):
+        return False
     first = cells[0].strip()
     return first.startswith(("#", "%", "```")) and (first != "#" or reach(cells) == 1)
 

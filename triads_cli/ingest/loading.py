@@ -12,7 +12,7 @@ from triads_cli.errors import InputError
 from triads_cli.ingest.codes import Codes, as_text, index_type, on_common_names
 from triads_cli.ingest.columns import assign_roles, refuse_data_as_header, refuse_left_over
 from triads_cli.ingest.files import open_table, stem
-from triads_cli.ingest.filters import nothing_matches, parse_filters, rejected
+from triads_cli.ingest.filters import check_values_occur, column_of, nothing_matches, parse_filters, rejected
 from triads_cli.ingest.header import Request
 from triads_cli.ingest.matrix import Matrix
 from triads_cli.ingest.numbers import parse_numbers
@@ -48,6 +48,7 @@ class _Loaded:
     value: Floats
     blank: Bools
     filtered: Bools
+    held: dict[str, list[str]]  # for each condition of `where`, the values in its column
 
 
 def load(sources: Sources, spec: InputSpec, schema: Schema) -> Rows:
@@ -67,6 +68,8 @@ def load(sources: Sources, spec: InputSpec, schema: Schema) -> Rows:
         rows, filtered = rows.select(~blank), filtered[~blank]
     if filtered.all():
         raise nothing_matches(spec.where, files[0].table, schema.request(spec), files[0].positions)
+    held = {condition: {code for file in files for code in file.held[condition]} for condition in spec.where}
+    check_values_occur(held, schema.request(spec))
     return rows.drop({"not selected": filtered})
 
 
@@ -109,7 +112,9 @@ def _load(table: Table, name: str, spec: InputSpec, schema: Schema) -> _Loaded:
     if blank.all():
         raise InputError(f"{table.name} has no rows of data below its header. Export or download it again.")
     keys.setdefault(key_roles[0], Codes.constant(name if spec.year is None else str(spec.year), count))
-    return _Loaded(table, positions, keys, value, blank, rejected(filters, columns, count))
+    used = {position: columns[position].used() for position in filters}
+    held = {condition: used[column_of(condition, table, request, positions)] for condition in spec.where}
+    return _Loaded(table, positions, keys, value, blank, rejected(filters, columns, count), held)
 
 
 def _check_together(files: Sequence[_Loaded], schema: Schema) -> None:

@@ -107,7 +107,8 @@ class Rows:
 def combined(columns: Sequence[Codes]) -> Ints:
     """One integer for each row, which sorts as the tuple of its codes does."""
     if math.prod(len(codes.names) for codes in columns) >= 2**63:
-        return np.unique(np.stack([codes.index for codes in columns]), axis=1, return_inverse=True)[1]
+        ranks = np.unique(np.stack([codes.index for codes in columns]), axis=1, return_inverse=True)[1]
+        return ranks.ravel()  # NumPy 2.0.0 gives it a second axis
     key = np.zeros(len(columns[0].index), np.int64)
 
     def fill(block: slice) -> None:

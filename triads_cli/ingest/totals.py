@@ -9,12 +9,17 @@ import numpy as np
 from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.ingest.rows import Rows, combined
 
-_TOTAL_NAME = re.compile(
-    r"[\W_]*((grand|sub|world)[\W_]*)?totals?[\W_]*"
-    r"|[\W_]*(world|wld|w00|all|sum|(total|all)[\W_]+(of all )?"
-    r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries))[\W_]*",
-    re.IGNORECASE,
+_TOTAL = r"((grand|sub|world)[\W_]*)?totals?"
+_WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries)"
+# Any other word after "Total" may well make the name of a firm.
+_TOTAL_FORMS = (
+    rf"{_TOTAL}|world|wld|w00|all|sum",
+    rf"(total|all)[\W_]+{_WHOLES}",
+    rf"(all[\W_]+)?{_WHOLES}[\W_]+total",
+    rf"{_TOTAL}[\W_]+((of|for)[\W_]+)?all([\s_].*)?",
+    rf"{_TOTAL}\s*[(\[][^()\[\]]*[)\]]",
 )
+_TOTAL_NAME = re.compile(rf"[\W_]*({'|'.join(_TOTAL_FORMS)})[\W_]*", re.IGNORECASE)
 _TOLERANCE = 1e-3
 _NEAR_HALF = 0.05  # leaves room for rounding and suppressed cells
 _ENOUGH = 4  # different sums that a code must match before that is no accident

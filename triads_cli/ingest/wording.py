@@ -1,6 +1,7 @@
 """The pieces of which messages about bad input are made."""
 
 import json
+import re
 from collections.abc import Iterable
 
 _FLAGS = {"duplicates": "--sum-duplicates", "header": "--no-header", "matrix": "--matrix"}
@@ -15,6 +16,8 @@ def option(section: str, key: str, value: str | int) -> str:
         return f"`{key} = {setting}` under {table} in the config"
     if role != key:
         return f"--{role}-column {value or 'none'}"
+    if key == "where" and re.search(r"[\s()'&;|<>]", str(value)):  # which a shell would take apart
+        value = json.dumps(value, ensure_ascii=False)
     return _FLAGS.get(key, f"--{key.replace('_', '-')} {value}")
 
 
