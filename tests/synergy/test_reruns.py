@@ -224,3 +224,19 @@ def test_compare_finds_a_synergy_that_moved(example, triads):
         assert heading in text
     assert compared(old, example(alpha=0.2))[0]
     assert not compared(old, old)[0]
+
+
+def test_a_discarded_scan_is_announced_even_when_quiet(panels, tmp_path, caplog):
+    stages.fit(*panels, tmp_path, GIVEN)
+    stages.scan(tmp_path, {})
+    caplog.set_level("ERROR", "triads")
+    stages.sample(tmp_path, {"seed": 9})
+    assert "scan: discarded" in caplog.text
+
+
+def test_a_year_without_a_shared_country_is_named(panels, tmp_path, caplog):
+    technologies, products = panels
+    products["country"] = products.country.where(products.year != 2001, "only " + products.country)
+    caplog.set_level("WARNING", "triads")
+    stages.fit(technologies, products, tmp_path, GIVEN)
+    assert "products: left out 2001," in caplog.text

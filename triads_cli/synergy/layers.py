@@ -1,5 +1,6 @@
 """From two panels to yearly layers over the countries that both have."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from triads_cli.runtime import columns
 from triads_cli.runtime.provenance import fingerprint
 from triads_cli.runtime.store import Artifact
 from triads_cli.synergy.schemas import PRODUCTS, TECHNOLOGIES
+
+log = logging.getLogger("triads")
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -73,6 +76,8 @@ def split(panels: Mapping[str, Panel]) -> tuple[Contents, list[Layer]]:
         own = list(_yearly(name, panel, is_shared[panel.country]))
         activities = sorted({activity for layer in own for activity in layer.activities})
         years = {layer.year: layer.fingerprint() for layer in own}
+        if lost := [str(year) for year in panel.years if year not in years]:
+            log.warning("%s: left out %s, in which no country is also in the other input", name, ", ".join(lost))
         sides[name] = Side(activities, years, *_losses(panel, is_shared))
         layers += own
     if len(sides[TECHNOLOGIES].activities) < 2:

@@ -74,7 +74,8 @@ def discard_stale_scan(study: Study) -> tuple[int, int] | None:
         parts = {}.values()
     folder.discard()
     study.workspace.sweep([SCAN_PARTS], parts)
-    log.warning("scan: discarded, as it no longer matches the data or the settings")
+    # Not a warning, which --quiet would hide: a long computation is gone.
+    log.error("scan: discarded, as it no longer matches the data or the settings")
     return None
 
 

@@ -130,7 +130,11 @@ def _count(study: Study, draws: dict[Year, Artifact]) -> None:
 
 def _report(study: Study, show: Show | None) -> None:
     if study.settings.most_extreme < 0:
-        log.warning("With %d samples no p can reach alpha, so phi is 0. Give more --samples.", study.settings.samples)
+        log.warning(
+            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
+            study.settings.samples,
+            study.settings.samples_needed,
+        )
     signal = publishing.publish_report(study)
     if show and not study.settings.quiet:
         show(report_summary(study.plan, signal, study.workspace.shown / "report"))
