@@ -25,7 +25,7 @@ def visit(browser):
     """Open a file. The test fails if the page asks for anything else, or complains of anything."""
     page, trouble = browser.new_page(offline=True), []
     page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
+    page.on("pageerror", lambda error: trouble.append(error))  # older Playwrights reject a built-in method
     page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
 
     def open_file(file):

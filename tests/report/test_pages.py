@@ -122,3 +122,22 @@ def test_shortened_numbers_keep_counts_exact():
 
 def test_layers_that_share_a_label_are_told_apart():
     assert distinct_names({"1": "Other", "2": "Other", "3": "Tea"}) == {"1": "Other (1)", "2": "Other (2)", "3": "Tea"}
+
+
+@pytest.mark.parametrize(("found", "by_chance"), [(364, False), (31, False), (30, True)])
+def test_many_findings_are_more_than_chance_even_without_a_small_q(triad_out, found, by_chance):
+    tables, record = read_report(triad_out)
+    many = {"layers": 442, "tested": 442, "with_verdict": float(found), "expected_by_chance": 22.1, "discoveries": 0.0}
+    tables["overview"] = pa.Table.from_pylist([row | many for row in tables["overview"].to_pylist()])
+    text = prose(triad_page.render(tables, record | {"settings": record["settings"] | {"samples": 19}}))
+    assert ("which may be chance" in text) == by_chance
+    assert "19 samples are too few to single out layers" in text
+    assert "needs about 8,840" in text
+
+
+@pytest.mark.parametrize("samples", [98, 99])
+def test_the_synergy_page_says_when_no_p_can_reach_alpha(synergy_out, samples):
+    tables, record = read_report(synergy_out)
+    text = prose(synergy_page.render(tables, record | {"settings": record["settings"] | {"samples": samples}}))
+    for phrase in ("Too few samples", "no p can reach", "at least 99 samples"):
+        assert (phrase in text) == (samples == 98)

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from tests.report.names import HOSTILE
 from triads_cli.cli import main
 from triads_cli.patterns import TRIADS
+from triads_cli.report import printing
 from triads_cli.runtime.results import read_report
 
 
@@ -98,3 +99,20 @@ def test_bad_choices_name_the_remedy(triad_out, tmp_path, options, message):
 def test_unknown_format_and_missing_report(triad_out, tmp_path):
     assert ".pdf, .svg and .png" in plot(triad_out, tmp_path / "figure.jpg", status=2)
     assert "triads report" in plot(tmp_path, tmp_path / "figure.pdf", status=2)
+
+
+@pytest.mark.parametrize("name", ["constructor", "__proto__", "toString"])
+def test_a_layer_may_be_named_like_a_member_of_a_javascript_object(plain_out, drawn, monkeypatch, name):
+    monkeypatch.setattr(printing.TriadStudy, "names", {"links": name})
+    assert texts(drawn(plain_out)).count(name) == 1
+    assert texts(drawn(plain_out, "--figure", "shares")).count(name) == 2
+
+
+def test_a_failure_of_the_converter_is_one_line(plain_out, tmp_path, monkeypatch):
+    monkeypatch.setattr(printing.theme, "CONFIG", {"background": {"expr": "("}})
+    [line] = plot(plain_out, tmp_path / "figure.svg", status=1).splitlines()
+    assert "could not be drawn" in line
+
+
+def test_the_triples_keep_their_trailing_zeros(synergy_out, drawn):
+    assert "0.0050" in texts(drawn(synergy_out, "--figure", "triples"))  # 1 / 201

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import vl_convert
 
-from triads_cli.errors import InputError
+from triads_cli.errors import InputError, TriadsError
 from triads_cli.report import synergy_figures, theme, triad_figures
 from triads_cli.report.choice import Choice, Figure, one_of
 from triads_cli.report.synergy_study import SynergyStudy
@@ -34,7 +34,11 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
         figure = _chosen(synergy_figures.FIGURES, name, SynergyStudy(tables, record), choice)
     else:
         figure = _chosen(triad_figures.FIGURES, name, TriadStudy(tables, record), choice)
-    content = convert(_svg(figure, titled))
+    try:
+        content = convert(_svg(figure, titled))
+    except (ValueError, RuntimeError) as error:
+        reason = " ".join(str(error).partition("\n    at ")[0].split())  # without the JavaScript stack
+        raise TriadsError(f"{file} could not be drawn: {reason}") from error
     with replacing(file) as partial:
         partial.write_bytes(content)
 
@@ -56,6 +60,7 @@ def _chosen(
 
 
 def _svg(figure: Figure, titled: bool) -> str:
-    title: dict[str, Any] = {"text": figure.title, "subtitle": figure.subtitle, "fontSize": 16, "offset": 14}
+    # Vega looks a title up among its signals, and finds "constructor" in any object. The space is trimmed when drawn.
+    title: dict[str, Any] = {"text": f"{figure.title} ", "subtitle": figure.subtitle, "fontSize": 16, "offset": 14}
     spec = figure.spec | {"config": theme.CONFIG} | ({"title": title} if titled else {})
     return _NOT_XML.sub("\ufffd", vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))

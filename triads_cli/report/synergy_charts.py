@@ -51,6 +51,7 @@ def links(shape: tuple[int, int], alpha: float) -> Spec:
     # The scale reaches well past chance even where the data do not, so that noise stays pale.
     scale = {"domain": {"unionWith": [0, min(1, 10 * alpha)]}, "range": _HEAT, "interpolate": "rgb", "type": "sqrt"}
     legend = {"format": "~%", "gradientLength": 320, "tickCount": 5, "titleLimit": 320}
+    legend |= {"labelOverlap": "greedy", "labelSeparation": 10}  # the square root crowds the upper ticks
     colour = quantity("share", "share of link tests that are significant", scale=scale, legend=legend)
     cells = {
         "x": category("product", "products", sort=None, axis=axis | {"labelAngle": -55, "labelLimit": 170}),
@@ -92,13 +93,13 @@ def triples(rows: list[Row]) -> Spec:
             mark("text", heading, y=-12, align="left", fontWeight="bold")
             | {"data": {"values": [{"heading": text, "x": x} for text, x in headings.items()]}},
             mark("rule", row, yOffset=-row_height / 2, color=theme.PALE),
-            cell(quantity("p", format=".2~r"), p),
+            cell(quantity("p", format=".2r"), p),
             cell(category("product"), product, limit=technology - product - 15),
             cell(category("technology_a"), technology, dy=upper, limit=link - technology - 15),
             cell(category("technology_b"), technology, dy=lower, limit=link - technology - 15),
-            cell(quantity("p_a", format=".2~r"), link, dy=upper),
-            cell(quantity("p_b", format=".2~r"), link, dy=lower),
-            cell(quantity("countries", format=".1~f"), countries),
+            cell(quantity("p_a", format=".2r"), link, dy=upper),
+            cell(quantity("p_b", format=".2r"), link, dy=lower),
+            cell(quantity("countries", format=".1f"), countries),
         ],
     }
 

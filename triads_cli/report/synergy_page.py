@@ -6,6 +6,7 @@ from triads_cli.report.synergy_figures import signal_chart
 from triads_cli.report.synergy_study import SynergyStudy
 from triads_cli.report.tables import Record, Row, Tables, matching
 from triads_cli.synergy.schemas import ALL
+from triads_cli.synergy.settings import SynergySettings
 
 _LISTED = 100
 _LISTED_FROM_SCAN = 1000
@@ -24,7 +25,8 @@ def render(tables: Tables, record: Record) -> str:
         },
     }
     regions = [_summary(signal, region, study.alpha) for region in study.regions]
-    return render_page("synergy", study, data, regions=regions, scan=ALL, listed=_LISTED)
+    needed = SynergySettings(alpha=study.alpha).samples_needed
+    return render_page("synergy", study, data, regions=regions, samples_needed=needed, scan=ALL, listed=_LISTED)
 
 
 def _best_triples(study: SynergyStudy, signal: Row) -> list[Row]:

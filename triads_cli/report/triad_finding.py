@@ -1,5 +1,6 @@
 """What the triad report opens with: the facts behind its first sentences."""
 
+import math
 from typing import NamedTuple
 
 from triads_cli.report.tables import Row, matching
@@ -17,6 +18,16 @@ class Finding(NamedTuple):
     overview: Row
     # For `motif` and `anti-motif`: (triad, layers in which it is one), the commonest first.
     commonest: dict[str, list[tuple[int, int]]]
+
+    def exceeds_chance(self, alpha: float) -> bool:
+        """Whether so many layers would rarely have a finding, if each had one with probability alpha."""
+        from scipy.special import bdtrc
+
+        return self.found > 0 and bool(bdtrc(self.found - 1, self.tested, alpha) <= alpha)
+
+    def samples_for_a_lone_layer(self, alpha: float) -> int:
+        """About the fewest with which the least possible p still gives q <= alpha."""
+        return math.ceil(self.tested / alpha)
 
 
 def lead_finding(study: TriadStudy) -> Finding | None:
