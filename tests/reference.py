@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from triads_cli.network import Network
+from triads_cli.nulls.pairs import link_probabilities
+from triads_cli.patterns import OUT
 
 # Written out again, so that a slip in the package's own list shows.
 SHAPES = ["ab ac", "ab bc", "ab ba ac", "ba ca", "ab ac bc", "ab ba ac bc", "ab ba ca", "ab ba ac ca", "ab bc ca"]
@@ -93,3 +95,7 @@ def stamps(out):
     """Tells a file that was written again from one that was left alone."""
     files = [path for path in out.rglob("*") if path.is_file() and not path.name.endswith(".lock")]
     return {path.relative_to(out).as_posix(): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+
+
+def bipartite_probabilities(terms, rows):
+    return link_probabilities(terms, (OUT,), np.arange(rows), np.arange(rows, terms.level.shape[1]))

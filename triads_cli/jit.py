@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from triads_cli.runtime.cache import cache_folder
+from triads_cli.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from tests.reference import bipartite_probabilities
 from tests.synergy import reference
 from triads_cli.measures import assist, scan
 from triads_cli.measures.advantage import has_advantage, revealed_advantage
-from triads_cli.nulls.binary import bipartite_probabilities, fit_bipartite
+from triads_cli.nulls.binary import fit_bipartite
 
 # countries, technologies, products, samples, density
 SHAPES = [(2, 2, 1, 2, 0.5), (5, 7, 3, 64, 0.4), (9, 129, 2, 65, 0.3), (66, 17, 67, 130, 0.05), (130, 65, 3, 40, 0.5)]

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference import bipartite_probabilities
 from tests.synergy.reference import tables
-from triads_cli.nulls.binary import Multipliers, bipartite_probabilities
+from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.runtime.settings import checked, gather
 from triads_cli.synergy import stages

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from tests.synergy.reference import assert_same_tables, panel, tables
+from triads_cli.cache import cache_folder
 from triads_cli.errors import InputError, TriadsError
-from triads_cli.runtime.cache import cache_folder
 from triads_cli.runtime.differences import finished_pair
 from triads_cli.runtime.results import read_report
 from triads_cli.synergy import stages

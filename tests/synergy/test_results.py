@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference import bipartite_probabilities
 from tests.synergy import reference
 from tests.synergy.reference import MOTIF, assert_same_tables, panel, paper_panel, tables
 from triads_cli.errors import InputError
-from triads_cli.nulls.binary import bipartite_probabilities, fit_bipartite
+from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.runtime.settings import gather
 from triads_cli.synergy import stages
 from triads_cli.synergy.example import write_example

@@ -1,6 +1,6 @@
 """The count, flux and intensity of the 13 triads. The method follows from the shape of the networks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,10 +18,6 @@ def census(batch: Batch, statistics: Sequence[str]) -> Floats:
         measured["intensity"] = triangles.intensities(batch)
     # Sums over open triads are differences, which leave rounding errors where there is no triad.
     return np.stack([np.where(counts > 0, np.maximum(measured[name], 0), 0) for name in statistics], axis=1)
-
-
-def census_of_all(batches: Iterable[Batch], statistics: Sequence[str]) -> Floats:
-    return np.concatenate([census(batch, statistics) for batch in batches])
 
 
 def _suits_bit_rows(batch: Batch) -> bool:

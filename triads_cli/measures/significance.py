@@ -120,6 +120,11 @@ def q_values(p: Floats) -> Floats:
     return q
 
 
+def samples_for_a_lone_layer(layers: int, alpha: float) -> int:
+    """About the fewest with which the least possible p still gives q <= alpha."""
+    return int(np.ceil(layers / alpha))
+
+
 def _moments(ensemble: Floats) -> tuple[Floats, Floats]:
     mean, std = ensemble.mean(0), ensemble.std(0, ddof=1)
     return mean, np.where(std > _ROUNDING * np.abs(mean), std, 0)

@@ -17,7 +17,7 @@ from triads_cli.network import Network
 from triads_cli.nulls import forced
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
-from triads_cli.nulls.pairs import Block, Terms, blocks, link_probabilities, state_probabilities
+from triads_cli.nulls.pairs import Block, Terms, blocks, state_probabilities
 from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 TOLERANCE = 1e-8
@@ -76,10 +76,6 @@ def fit_bipartite(matrix: Bools) -> BinaryFit:
     """BiCM is DBCM on links from the rows, which are the first nodes, to the columns."""
     row, column = np.nonzero(matrix)
     return fit_binary(Network(sum(matrix.shape), row, column + len(matrix)), DIRECTED)
-
-
-def bipartite_probabilities(terms: Terms, rows: int) -> Floats:
-    return link_probabilities(terms, (OUT,), np.arange(rows), np.arange(rows, terms.level.shape[1]))
 
 
 def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:

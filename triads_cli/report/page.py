@@ -10,9 +10,9 @@ import msgspec
 import vl_convert
 from markupsafe import Markup
 
+from triads_cli.cache import cache_folder
 from triads_cli.report import theme, wording
 from triads_cli.report.tables import Study, matching
-from triads_cli.runtime.cache import cache_folder
 from triads_cli.runtime.console import counted
 from triads_cli.runtime.store import replacing
 

@@ -1,8 +1,8 @@
 """What the triad report opens with: the facts behind its first sentences."""
 
-import math
 from typing import NamedTuple
 
+from triads_cli.measures import significance
 from triads_cli.report.tables import Row, matching
 from triads_cli.report.triad_study import TriadStudy
 
@@ -26,8 +26,7 @@ class Finding(NamedTuple):
         return self.found > 0 and bool(bdtrc(self.found - 1, self.tested, alpha) <= alpha)
 
     def samples_for_a_lone_layer(self, alpha: float) -> int:
-        """About the fewest with which the least possible p still gives q <= alpha."""
-        return math.ceil(self.tested / alpha)
+        return significance.samples_for_a_lone_layer(self.tested, alpha)
 
 
 def lead_finding(study: TriadStudy) -> Finding | None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from triads_cli.errors import InputError
 from triads_cli.runtime.provenance import FORMAT, file_digest, fingerprint, versions
 from triads_cli.runtime.store import Artifact
-from triads_cli.runtime.workspace import Manifest, refuse_newer
+from triads_cli.runtime.workspace import Manifest, Workspace, refuse_newer
 
 RECORD = "record.json"
 Record = dict[str, Any]
@@ -116,9 +116,7 @@ def read_report(out: Path) -> tuple[dict[str, pa.Table], Record]:
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")
     record = report.record()
     if record is None:
-        raise InputError(
-            f"{out} has no whole report. Run `triads report {out}` or `triads synergy report {out}` first."
-        )
+        raise Workspace.found_at(out).too_early("report", "no whole report")
     tables = report.tables(record)
     if (scanned := scan.record()) and scanned["key"] == record.get("scan"):
         tables |= {f"scan_{name}": table for name, table in scan.tables(scanned).items()}

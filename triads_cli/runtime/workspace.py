@@ -38,6 +38,14 @@ class Workspace:
         self.shown = root
         self.analysis = analysis
 
+    @classmethod
+    def found_at(cls, root: Path) -> "Workspace":
+        """For the commands that take either analysis."""
+        with suppress(OSError, TypeError, KeyError, msgspec.MsgspecError):
+            if msgspec.json.decode((root / MANIFEST).read_bytes())["analysis"] == "synergy":
+                return cls(root, "synergy")
+        return cls(root, "triads")
+
     @contextmanager
     def locked(self, *, create: bool = False) -> Iterator[None]:
         """Hold the folder for one run. The system lets go of the lock when its process ends, however it ends."""

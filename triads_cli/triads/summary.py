@@ -1,6 +1,5 @@
 """The few lines that `report` prints."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from triads_cli.ingest.wording import listing
+from triads_cli.measures.significance import samples_for_a_lone_layer
 from triads_cli.patterns import TRIADS
 from triads_cli.runtime.console import aligned, counted
 from triads_cli.triads.schemas import AGGREGATE
@@ -46,12 +46,8 @@ def _overview(rows: list[dict[str, Any]], settings: TriadSettings) -> str:
         }
     shown["with_band"] = "outside the published band"
     table = aligned(list(shown.values()), [[row[name] for name in shown] for row in rows])
-    needed = math.ceil(max(row["tested"] for row in rows) / settings.alpha)
-    if (
-        settings.calibration
-        and needed > settings.samples
-        and any(row["with_verdict"] and not row["discoveries"] for row in rows)
-    ):
+    needed = samples_for_a_lone_layer(max(row["tested"] for row in rows), settings.alpha)
+    if needed > settings.samples and any(row["with_verdict"] and not row["discoveries"] for row in rows):
         table += f"\nAmong this many layers, a lone one needs about {needed:,} samples to reach q <= {settings.alpha}."
     return table
 
