@@ -1,5 +1,7 @@
 """The `triads` command. Commands import the library only when they run, so that --help is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -52,6 +54,7 @@ def main() -> None:
       triads run demo/flows.csv -o demo/out
     """
     logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
+    atexit.register(gc.freeze)  # spares the interpreter a last, slow collection
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # else Arrow hands back, and faults in, every row group
 

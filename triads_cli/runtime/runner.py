@@ -1,5 +1,7 @@
 """Spreads tasks over the cores, or over a cluster, with joblib."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -146,6 +148,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
+    atexit.register(gc.freeze)  # spares the interpreter a last, slow collection
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
 
