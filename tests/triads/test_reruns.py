@@ -114,6 +114,20 @@ def test_damage_inside_a_file_does_not_pass_for_a_result(original, out, rerun):
     assert_same_report(original / "out", out)
 
 
+@pytest.mark.parametrize("column", [2, 4])
+def test_damage_inside_a_sample_is_not_counted(triads, original, out, column):
+    triads("sample", out)
+    path = next((out / "sample").rglob("steel*"))
+    content = bytearray(path.read_bytes())
+    content[pq.read_metadata(path).row_group(0).column(column).data_page_offset + 500] ^= 1
+    path.write_bytes(content)
+    shutil.rmtree(out / "count")
+    assert "damaged" in triads("count", out, status=1).stderr
+    for stage in ("sample", "count", "report"):
+        triads(stage, out)
+    assert_same_report(original / "out", out)
+
+
 @pytest.mark.parametrize("row", ["wheat,a,b,-1", "wheat,a,b,much", "wheat,a,b,1\nwheat,a,b,2"])
 def test_bad_input_leaves_earlier_results_untouched(out, rerun, row):
     before = stamps(out)

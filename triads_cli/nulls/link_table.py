@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Index, Ints
-from triads_cli.jit import inlined
+from triads_cli.jit import inlined, prefetch
 from triads_cli.network import Network
 from triads_cli.patterns import IN, MUTUAL, OUT
 
 _DIRECT_CELLS = 1 << 22
+_AHEAD = 24
 
 
 class LinkTable(NamedTuple):
@@ -35,25 +36,50 @@ def link_table(network: Network, *, by_pair: bool) -> LinkTable:
     links = np.column_stack([batch.source, batch.target])
     ends = np.concatenate([np.zeros((1, 2), np.uint32), links[:one_way], links[one_way::2]])
     is_direct = network.nodes**2 <= max(_DIRECT_CELLS, 24 * len(ends))
-    size = network.nodes**2 if is_direct else 1 << (5 * len(ends) + 1000).bit_length()
+    size = network.nodes**2 + 1 if is_direct else 1 << (5 * len(ends) + 1000).bit_length()
     cells, codes = np.zeros(size, np.uint32), np.zeros(0 if is_direct else size, np.uint64)
     return LinkTable(ends, cells, codes, network.nodes, one_way + 1, by_pair)
 
 
 @inlined
+def _code(table: LinkTable, i: Index, j: Index) -> np.uint64:
+    first, second = (min(i, j), max(i, j)) if table.by_pair else (i, j)
+    return np.uint64(first) * np.uint64(table.nodes) + np.uint64(second) + np.uint64(1)  # 0 marks a free cell
+
+
+@inlined
+def _home(table: LinkTable, code: np.uint64) -> np.uint64:
+    return (code * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & np.uint64(len(table.codes) - 1)
+
+
+@inlined
 def cell_of(table: LinkTable, i: Index, j: Index) -> np.uint64:
     """In a hashed table this takes up a cell if the pair has none."""
-    first, second = (min(i, j), max(i, j)) if table.by_pair else (i, j)
-    code = np.uint64(first) * np.uint64(table.nodes) + np.uint64(second)
+    code = _code(table, i, j)
     if len(table.codes) == 0:
         return code
-    code += np.uint64(1)
-    mask = np.uint64(len(table.codes) - 1)
-    cell = (code * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & mask
+    cell = _home(table, code)
     while (table.codes[cell] != code) & (table.codes[cell] != 0):
-        cell = (cell + np.uint64(1)) & mask
+        cell = (cell + np.uint64(1)) & np.uint64(len(table.codes) - 1)
     table.codes[cell] = code
     return cell
+
+
+@inlined
+def fetch(table: LinkTable, i: Index, j: Index) -> None:
+    """Starts bringing the pair's cell into the cache."""
+    cell = _code(table, i, j)
+    if len(table.codes):
+        cell = _home(table, cell)
+        prefetch(table.codes, cell)
+    prefetch(table.cells, cell)
+
+
+@inlined
+def fetch_ahead(table: LinkTable, item: int, is_reversed: bool) -> None:
+    """For a loop over the items of a hashed table."""
+    if len(table.codes) and item + _AHEAD < len(table.ends):
+        fetch(table, table.ends[item + _AHEAD, int(is_reversed)], table.ends[item + _AHEAD, 1 - is_reversed])
 
 
 @inlined
@@ -79,4 +105,5 @@ def refill(table: LinkTable) -> None:
     for cell in range(len(table.codes)):
         table.codes[cell] = table.cells[cell] = 0
     for item in range(1, len(table.ends)):
+        fetch_ahead(table, item, False)
         put(table, item, table.ends[item, 0], table.ends[item, 1])

@@ -16,7 +16,17 @@ from triads_cli.arrays import Ints
 from triads_cli.jit import inlined, kernel
 from triads_cli.network import Batch, Network
 from triads_cli.nulls.binary import classes_of
-from triads_cli.nulls.link_table import LinkTable, cell_of, link_table, put, refill, state_of, turned
+from triads_cli.nulls.link_table import (
+    LinkTable,
+    cell_of,
+    fetch,
+    fetch_ahead,
+    link_table,
+    put,
+    refill,
+    state_of,
+    turned,
+)
 from triads_cli.nulls.models import MODELS, Model
 from triads_cli.nulls.sampling import batch_size
 from triads_cli.nulls.streams import Key, random_bits
@@ -80,7 +90,7 @@ def _below(bits: np.uint64, limit: int) -> np.uint32:
 
 @inlined
 def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
-    """Picking a run of items first, and looking at their cells, lets the processor wait for many at once."""
+    """Picking a run of items first, and fetching their cells, lets the processor wait for many at once."""
     ends, cells = table.ends, table.cells
     first, last = (table.first_mutual, len(ends)) if is_mutual else (1, table.first_mutual)
     for index in range(len(steps)):
@@ -91,7 +101,10 @@ def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: In
     for index in range(len(steps) if len(cells) > _CACHED_CELLS else 0):
         e, f, side = picks[0, index], picks[1, index], picks[2, index]
         i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
-        picks[3, index] = cells[cell_of(table, i, m)] + cells[cell_of(table, k, j)]
+        fetch(table, i, m)
+        fetch(table, k, j)
+        fetch(table, i, j)
+        fetch(table, k, m)
     for index in range(len(steps)):
         e, f, side = picks[0, index], picks[1, index], picks[2, index]
         i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
@@ -161,6 +174,8 @@ def _write(table: LinkTable, is_complement: bool, pairs: Ints, start: int, sourc
             first, second = (j, i) if state == IN else (i, j)
             is_one_way, is_mutual = (state == OUT) | (state == IN), state == MUTUAL
         else:
+            if not table.by_pair:
+                fetch_ahead(table, item, True)
             first, second = table.ends[item, 0], table.ends[item, 1]
             is_one_way = item < table.first_mutual if table.by_pair else table.cells[cell_of(table, second, first)] == 0
             is_mutual = (not is_one_way) & (table.by_pair | (first < second))
@@ -189,7 +204,7 @@ def _run(
 ) -> None:
     nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
     pairs = np.empty((offsets[2] // 2 + 1, 2), np.uint32)
-    picks = np.empty((4, _TRADES_AT_ONCE), np.uint32)
+    picks = np.empty((3, _TRADES_AT_ONCE), np.uint32)
     if first_sample == 0:
         refill(table)
     room = 0
@@ -204,7 +219,7 @@ def _run(
                 continue
             steps = (effort[phase % 2] + 1) // 2
             for start in range(0, steps, _TRADES_AT_ONCE):
-                room = _room_for(table, room, 4 * _TRADES_AT_ONCE)
+                room = _room_for(table, room, 2 * _TRADES_AT_ONCE)
                 _trades(table, phase % 2 == 1, phase_key, range(start, min(start + _TRADES_AT_ONCE, steps)), picks)
         room = _room_for(table, room, 0 if table.by_pair else len(table.ends))
         offsets[2 * sample + 1] = _write(table, is_complement, pairs, offsets[2 * sample], source, target)

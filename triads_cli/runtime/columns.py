@@ -40,21 +40,24 @@ def table(columns: Mapping[str, Any], types: Mapping[str, str] | None = None) ->
     return pa.Table.from_arrays([_column(columns[name], kind) for name, kind in types.items()], names=list(types))
 
 
-def values(column: pa.Array | pa.ChunkedArray) -> Array:
-    """A writable copy of a numeric column, with NaN for null."""
+def values(column: pa.Array | pa.ChunkedArray, *, copy: bool = True) -> Array:
+    """A numeric column, with NaN for null. Always writable, since numba would compile again for a read-only array."""
     if isinstance(column, pa.ChunkedArray):
-        parts = [values(chunk) for chunk in column.chunks]
+        parts = [values(chunk, copy=copy) for chunk in column.chunks]
         return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])
     if column.null_count:
         return np.array(column.to_pylist(), float)
-    return np.from_dlpack(column).copy()
+    view = np.from_dlpack(column)
+    if copy or not len(view) or not column.buffers()[1].is_mutable:
+        return view.copy()
+    return np.frombuffer(column.buffers()[1], view.dtype, len(view), column.offset * view.itemsize)
 
 
 def positions(column: pa.ChunkedArray, names: Sequence[str]) -> Ints:
     """Where each text of a dictionary column stands among the names."""
     parts = []
     for chunk in column.chunks:
-        indices, dictionary = values(chunk.indices), chunk.dictionary.to_pylist()
+        indices, dictionary = values(chunk.indices, copy=False), chunk.dictionary.to_pylist()
         if dictionary != names:
             position = {name: index for index, name in enumerate(names)}
             indices = np.array([position[name] for name in dictionary], np.int32)[indices]

@@ -86,11 +86,11 @@ class Artifact:
 
     def read(self, columns: Sequence[str] | None = None, coded: Sequence[str] = ()) -> pa.Table:
         """The columns in `coded` come back as dictionaries."""
-        with self._damage_noticed(), self._open(coded) as file:
+        with self.damage_noticed(), self._open(coded) as file:
             return file.read(columns, use_threads=False)
 
     def row_groups(self, columns: Sequence[str] | None = None, coded: Sequence[str] = ()) -> Iterator[pa.Table]:
-        with self._damage_noticed(), self._open(coded) as file:
+        with self.damage_noticed(), self._open(coded) as file:
             for group in range(file.num_row_groups):
                 yield file.read_row_group(group, columns, use_threads=False)
 
@@ -100,10 +100,11 @@ class Artifact:
         )
 
     @contextmanager
-    def _damage_noticed(self) -> Iterator[None]:
+    def damage_noticed(self) -> Iterator[None]:
+        """Deletes the file if the block cannot make sense of it, so that the next run makes it anew."""
         try:
             yield
-        except (OSError, pa.ArrowInvalid) as error:
+        except (OSError, ValueError, KeyError) as error:
             if not getattr(error, "errno", None):  # the content is at fault, not the disk or a permission
                 self.path.unlink(missing_ok=True)
             raise TriadsError(f"{self.path} is damaged or gone ({error}). Run again to make it anew.") from error
