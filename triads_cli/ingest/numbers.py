@@ -16,7 +16,7 @@ from triads_cli.ingest.wording import quoted
 _GAPS = " '\u2019\u00a0\u202f\u2009"
 _OTHER_MARK = {".": ",", ",": "."}
 _GRAMMAR = {
-    mark: rf"^[+-]?(([1-9]\d{{0,2}}([{other}{_GAPS}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
+    mark: rf"^[+-]?(([1-9]\d{{0,2}}([{other}{_GAPS}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?0*\d\d?)?$"
     for mark, other in _OTHER_MARK.items()
 }
 

@@ -21,13 +21,18 @@ def write_part(job: Job, part: int, *, stored: bool) -> None:
     """Measure the stored samples, or draw them afresh. The first part also has the observed network."""
     fit, numbers = fits.read(job), np.array(job.parts[part])
     batches = samples.read(job, part, fit.names) if stored else fit.ensemble(job).batches(job.parts[part])
+    is_balancing = job.settings.calibration and job.is_weighted and not job.balanced[part].is_current()
+    is_counting = not job.counts[part].is_current()
     plain, rebalanced = [], []
     for batch in batches:
-        plain.append(census(batch, job.statistics))
-        if job.settings.calibration and fit.strengths is not None:
+        if is_counting:
+            plain.append(census(batch, job.statistics))
+        if is_balancing and fit.strengths is not None:
             rebalanced.append(census(balanced(batch, fit.strengths), job.statistics[1:]))
     if rebalanced:
         job.balanced[part].write(_long_table(job, numbers, job.statistics[1:], np.concatenate(rebalanced), "balanced"))
+    if not is_counting:
+        return
     if part == 0:
         network, _ = layers.read(job.links, job.is_weighted)
         plain.insert(0, census(network.batch(), job.statistics))
