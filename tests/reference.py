@@ -98,4 +98,4 @@ def stamps(out):
 
 
 def bipartite_probabilities(terms, rows):
-    return link_probabilities(terms, (OUT,), np.arange(rows), np.arange(rows, terms.level.shape[1]))
+    return link_probabilities(terms, terms, (OUT,))[:rows, rows:]

@@ -16,7 +16,7 @@ each_model = pytest.mark.parametrize("model", MODELS)
 def fitted(weight, model):
     network = network_of(weight)
     binary = fit_binary(network, MODELS[model])
-    probability = state_probabilities(binary.multipliers.terms, binary.multipliers.terms)[0]
+    probability = state_probabilities(binary.multipliers.terms, binary.multipliers.terms)
     return binary, probability * ~np.eye(len(weight), dtype=bool), fit_weights(network, binary.multipliers)
 
 

@@ -19,7 +19,7 @@ def sampler(weight, model):
     network = network_of(weight)
     multipliers = fit_binary(network, MODELS[model]).multipliers
     rates = np.array([fit.rates for fit in fit_weights(network, multipliers)])
-    return ensemble(multipliers, rates, stream(0, model)), state_probabilities(*[multipliers.terms] * 2)[0]
+    return ensemble(multipliers, rates, stream(0, model)), state_probabilities(*[multipliers.terms] * 2)
 
 
 def states_of(linked):

@@ -63,7 +63,7 @@ def standardised_errors(job, networks):
     fit, nodes = fits.read(job), np.arange(job.layer.nodes)
     moments = np.zeros((4, len(nodes), len(nodes)))
     for part, rates in zip(job.model.weight_parts, fit.rates, strict=True):
-        chance = link_probabilities(fit.multipliers.terms, part.states, nodes, nodes)
+        chance = link_probabilities(*[fit.multipliers.terms] * 2, part.states) * ~np.eye(len(nodes), dtype=bool)
         mean = np.divide(1, np.add.outer(*rates), out=np.zeros_like(chance), where=chance > 0)
         moments += chance, chance, chance * mean, 2 * chance * mean**2
     observed, samples = pd.read_parquet(job.links.path), job.settings.samples

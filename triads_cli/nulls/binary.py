@@ -3,7 +3,6 @@
 Nodes with equal constraints are merged into classes, so a step costs O(classes^2) and holds O(classes) numbers.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,15 +14,16 @@ from triads_cli.errors import FitError
 from triads_cli.jit import summing_kernel
 from triads_cli.network import Network
 from triads_cli.nulls import forced
+from triads_cli.nulls.elementary import log_of_positive
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
-from triads_cli.nulls.pairs import Block, Terms, blocks, state_probabilities
+from triads_cli.nulls.pairs import Terms, chances, scores_of, state_probabilities
 from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 TOLERANCE = 1e-8
 _AIM = 1e-11
 MOST_STEPS = 200
-_KEPT_CLASSES = 2048  # up to here the pair probabilities are kept between passes: 170 MB
+_PROGRAM_CLASSES = 2048  # the linear program for forced links holds arrays of classes x classes
 _LIKELY = 1e-6  # far above what a converged fit leaves on an impossible state
 
 
@@ -57,13 +57,13 @@ def fit_binary(network: Network, model: Model, most_steps: int = MOST_STEPS) -> 
     level = forced.levels_from_views(network.state_degrees[:, first], sizes, views)
     problem = _Problem(design, observed[:, first], sizes, level)
     point, steps, is_diverging = _minimise(problem, most_steps)
-    if is_diverging and model.fixes_reciprocity and len(sizes) <= _KEPT_CLASSES:
+    if is_diverging and model.fixes_reciprocity and len(sizes) <= _PROGRAM_CLASSES:
         problem = replace(problem, level=_remaining_levels(point, network, node_class))
         point, more_steps, is_diverging = _minimise(problem, most_steps)
         steps += more_steps
     if not point.residual < TOLERANCE:
         raise FitError(f"{model.binary} did not converge (relative error {point.residual:.1e})")
-    if is_diverging and len(sizes) > _KEPT_CLASSES and network.weight is not None:
+    if is_diverging and len(sizes) > _PROGRAM_CLASSES and network.weight is not None:
         raise FitError(f"{model.binary} has forced links that cannot be made exact at this size; counts alone work")
     multipliers = Multipliers(
         model, point.multipliers[:, node_class], problem.level[: len(observed), node_class], observed
@@ -109,10 +109,9 @@ class _Point:
         self.problem, self.multipliers = problem, multipliers
         design, degrees, sizes = problem.design, problem.degrees, problem.sizes
         self.terms = Terms(design @ multipliers, problem.level)
-        self._kept = list(blocks(self.terms, self.terms)) if len(sizes) <= _KEPT_CLASSES else None
+        self._table = self.terms.table()
         sums = np.empty((10, len(sizes)))
-        for block in self.blocks():
-            _sum_moments(block.probability, block.log_partition, sizes, block.rows.start, sums)
+        _sum_moments(self._table, sizes, sums)
         self.expected = design.T @ sums[:3]
         self.gradient = sizes * (self.expected - degrees)
         self.loss = float(sizes @ (sums[9] / 2 - (multipliers * degrees).sum(0)))
@@ -121,9 +120,6 @@ class _Point:
         self.curvature = np.einsum("sk,tk,sta->ka", design, design, covariance)
         # Rounding leaves about this much curvature on a multiplier whose links are all forced.
         self._floor = 1e-13 * sizes * (1 + degrees)
-
-    def blocks(self) -> Iterable[Block]:
-        return self._kept or blocks(self.terms, self.terms)
 
     def direction(self) -> Floats:
         """The Newton step. Multipliers whose links are all forced stay out of it."""
@@ -134,12 +130,11 @@ class _Point:
         def product(vector: Floats) -> Floats:
             step[free] = vector
             result = np.empty((3, len(sizes)))
-            for block in self.blocks():
-                _sum_responses(block.probability, sizes, block.rows.start, design @ step, result)
+            _sum_responses(self._table, sizes, design @ step, result)
             return np.asarray((sizes * (design.T @ result) + self._floor * step)[free])
 
         def matrix() -> Floats:
-            probability = np.concatenate([block.probability for block in self.blocks()], axis=1)
+            probability = state_probabilities(self.terms, self.terms)
             hessian = _hessian(probability, sizes[:, None] * self.problem.partners, design, free)
             return np.asarray(hessian + np.diag(self._floor[free]))
 
@@ -200,8 +195,8 @@ def _remaining_levels(point: _Point, network: Network, node_class: Ints) -> Floa
     """Settle, state by state, whether what the fit drove towards zero is really impossible."""
     problem = point.problem
     exists = problem.partners > 0
-    possible = (state_probabilities(*[Terms(np.zeros_like(problem.level), problem.level)] * 2)[0] > 0) & exists
-    likely = (state_probabilities(point.terms, point.terms)[0] > _LIKELY) & exists
+    possible = (state_probabilities(*[Terms(np.zeros_like(problem.level), problem.level)] * 2) > 0) & exists
+    likely = (state_probabilities(point.terms, point.terms) > _LIKELY) & exists
     state = np.where(network.mutual, MUTUAL, OUT)
     ends = node_class[network.source], node_class[network.target]
     linked = np.zeros(likely.shape)
@@ -219,13 +214,14 @@ def _remaining_levels(point: _Point, network: Network, node_class: Ints) -> Floa
 
 
 @summing_kernel
-def _sum_moments(probability: Floats, log_partition: Floats, sizes: Floats, first: int, sums: Floats) -> None:
-    """For each row's class: the means of its three degrees, their variances and covariances, and its log-partition."""
-    for row in range(probability.shape[1]):
+def _sum_moments(table: Floats, sizes: Floats, sums: Floats) -> None:
+    """For each class: the means of its three degrees, their variances and covariances, and its log-partition."""
+    for a in range(len(sizes)):
+        own = scores_of(table, a)
         outs = ins = mutuals = out_out = in_in = mutual_mutual = out_in = out_mutual = in_mutual = logs = 0.0
         for b in range(len(sizes)):
-            partners = sizes[b] - (b == first + row)
-            out, into, mutual = probability[OUT, row, b], probability[IN, row, b], probability[MUTUAL, row, b]
+            partners = sizes[b] - (b == a)
+            _, out, into, mutual, partition = chances(own, scores_of(table, b))
             outs += partners * out
             ins += partners * into
             mutuals += partners * mutual
@@ -235,21 +231,21 @@ def _sum_moments(probability: Floats, log_partition: Floats, sizes: Floats, firs
             out_in -= partners * out * into
             out_mutual -= partners * out * mutual
             in_mutual -= partners * into * mutual
-            logs += partners * log_partition[row, b]
+            logs += partners * log_of_positive(partition)
         totals = outs, ins, mutuals, out_out, in_in, mutual_mutual, out_in, out_mutual, in_mutual, logs
         for index in range(10):
-            sums[index, first + row] = totals[index]
+            sums[index, a] = totals[index]
 
 
 @summing_kernel
-def _sum_responses(probability: Floats, sizes: Floats, first: int, change: Floats, result: Floats) -> None:
-    """How each row's three expected degrees respond to a small `change` of the terms."""
-    for row in range(probability.shape[1]):
-        a = first + row
+def _sum_responses(table: Floats, sizes: Floats, change: Floats, result: Floats) -> None:
+    """How each class's three expected degrees respond to a small `change` of the terms."""
+    for a in range(len(sizes)):
+        own = scores_of(table, a)
         outs = ins = mutuals = 0.0
         for b in range(len(sizes)):
             partners = sizes[b] - (b == a)
-            out, into, mutual = probability[OUT, row, b], probability[IN, row, b], probability[MUTUAL, row, b]
+            _, out, into, mutual, _ = chances(own, scores_of(table, b))
             scores = change[0, a] + change[1, b], change[1, a] + change[0, b], change[2, a] + change[2, b]
             mean = out * scores[0] + into * scores[1] + mutual * scores[2]
             outs += partners * out * (scores[0] - mean)

@@ -1,16 +1,16 @@
 """The probabilities of the four states of a pair of nodes, which every binary model shares (Eq. 18)."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import summing_kernel
-from triads_cli.nulls.elementary import exp_of_negative, log_of_positive
+from triads_cli.jit import inlined, summing_kernel
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT
 
-_BLOCK_PAIRS = 1 << 20
+_LARGEST_LOG_ODDS = 300  # so that the product of two odds is finite and not zero
+
+Scores = tuple[float, float, float, float, float, float]
 
 
 class Terms(NamedTuple):
@@ -24,68 +24,67 @@ class Terms(NamedTuple):
     log_odds: Floats
     level: Floats
 
-    def of(self, nodes: Ints | slice) -> "Terms":
-        return Terms(np.ascontiguousarray(self.log_odds[:, nodes]), np.ascontiguousarray(self.level[:, nodes]))
+    def of(self, nodes: Ints) -> "Terms":
+        return Terms(self.log_odds[:, nodes], self.level[:, nodes])
 
     def reversed(self) -> "Terms":
         """For the network with every link turned round."""
         return Terms(self.log_odds[[1, 0, 2]], self.level[[1, 0, 2]])
 
-
-class Block(NamedTuple):
-    """`probability[state, row, column]`, and the logarithm of the sum that normalised it."""
-
-    rows: slice
-    probability: Floats
-    log_partition: Floats
+    def table(self) -> Floats:
+        """As kernels take them: three rows of odds, and three of levels."""
+        odds = np.exp(np.maximum(np.minimum(self.log_odds, _LARGEST_LOG_ODDS), -_LARGEST_LOG_ODDS))
+        return np.ascontiguousarray(np.concatenate([odds, self.level]))
 
 
-def blocks(rows: Terms, columns: Terms) -> Iterator[Block]:
-    """Every row against every column, in pieces of bounded size."""
-    height = max(_BLOCK_PAIRS // max(columns.level.shape[1], 1), 1)
-    for first in range(0, rows.level.shape[1], height):
-        chosen = slice(first, first + height)
-        yield Block(chosen, *state_probabilities(rows.of(chosen), columns))
+def state_probabilities(rows: Terms, columns: Terms) -> Floats:
+    """`result[state, row, column]`"""
+    probability = np.empty((4, rows.level.shape[1], columns.level.shape[1]))
+    _fill_states(rows.table(), columns.table(), probability)
+    return probability
 
 
-def state_probabilities(rows: Terms, columns: Terms) -> tuple[Floats, Floats]:
-    shape = rows.level.shape[1], columns.level.shape[1]
-    probability, log_partition = np.empty((4, *shape)), np.empty(shape)
-    _fill(*rows, *columns, probability, log_partition)
-    return probability, log_partition
-
-
-def link_probabilities(terms: Terms, states: tuple[int, ...], sources: Ints, targets: Ints) -> Floats:
-    """The chance that each source is in one of `states` towards each target."""
-    chance = np.zeros((len(sources), len(targets)))
-    for block in blocks(terms.of(sources), terms.of(targets)):
-        for state in states:
-            chance[block.rows] += block.probability[state]
-    _, rows, columns = np.intersect1d(sources, targets, assume_unique=True, return_indices=True)
-    chance[rows, columns] = 0
+def link_probabilities(rows: Terms, columns: Terms, states: tuple[int, ...]) -> Floats:
+    """The chance that each row is in one of `states` towards each column, were they two distinct nodes."""
+    chance = np.empty((rows.level.shape[1], columns.level.shape[1]))
+    _fill_links(rows.table(), columns.table(), np.array([state in states for state in range(4)], float), chance)
     return chance
 
 
+@inlined
+def scores_of(table: Floats, node: int) -> Scores:
+    return table[0, node], table[1, node], table[2, node], table[3, node], table[4, node], table[5, node]
+
+
+@inlined
+def chances(first: Scores, second: Scores) -> tuple[float, float, float, float, float]:
+    """Of the four states of a pair, and then the sum of odds that normalised them."""
+    levels = first[3] + second[4], first[4] + second[3], first[5] + second[5]
+    bar = max(max(0.0, levels[0]), max(levels[1], levels[2])) - 0.5
+    none = 1.0 if bar < 0 else 0.0
+    out = first[0] * second[1] if levels[0] > bar else 0.0
+    into = first[1] * second[0] if levels[1] > bar else 0.0
+    mutual = first[2] * second[2] if levels[2] > bar else 0.0
+    total = none + out + into + mutual
+    share = 1 / total
+    return none * share, out * share, into * share, mutual * share, total
+
+
 @summing_kernel
-def _fill(
-    row_odds: Floats, row_level: Floats, odds: Floats, level: Floats, probability: Floats, log_partition: Floats
-) -> None:
-    never = -1e300
-    for i in range(row_odds.shape[1]):
-        out_odds, in_odds, mutual_odds = row_odds[0, i], row_odds[1, i], row_odds[2, i]
-        out_level, in_level, mutual_level = row_level[0, i], row_level[1, i], row_level[2, i]
-        for j in range(odds.shape[1]):
-            levels = out_level + level[1, j], in_level + level[0, j], mutual_level + level[2, j]
-            bar = max(max(0.0, levels[0]), max(levels[1], levels[2])) - 0.5
-            none = 0.0 if bar < 0 else never
-            out = out_odds + odds[1, j] if levels[0] > bar else never
-            into = in_odds + odds[0, j] if levels[1] > bar else never
-            mutual = mutual_odds + odds[2, j] if levels[2] > bar else never
-            top = max(max(none, out), max(into, mutual))
-            none, out = exp_of_negative(none - top), exp_of_negative(out - top)
-            into, mutual = exp_of_negative(into - top), exp_of_negative(mutual - top)
-            total = none + out + into + mutual
-            share = 1 / total
-            probability[NONE, i, j], probability[OUT, i, j] = none * share, out * share
-            probability[IN, i, j], probability[MUTUAL, i, j] = into * share, mutual * share
-            log_partition[i, j] = top + log_of_positive(total)
+def _fill_states(rows: Floats, columns: Floats, probability: Floats) -> None:
+    for i in range(rows.shape[1]):
+        row = scores_of(rows, i)
+        for j in range(columns.shape[1]):
+            chance = chances(row, scores_of(columns, j))
+            probability[NONE, i, j], probability[OUT, i, j] = chance[NONE], chance[OUT]
+            probability[IN, i, j], probability[MUTUAL, i, j] = chance[IN], chance[MUTUAL]
+
+
+@summing_kernel
+def _fill_links(rows: Floats, columns: Floats, is_counted: Floats, result: Floats) -> None:
+    outs, ins, mutuals = is_counted[OUT], is_counted[IN], is_counted[MUTUAL]
+    for i in range(rows.shape[1]):
+        row = scores_of(rows, i)
+        for j in range(columns.shape[1]):
+            chance = chances(row, scores_of(columns, j))
+            result[i, j] = outs * chance[OUT] + ins * chance[IN] + mutuals * chance[MUTUAL]

@@ -74,9 +74,9 @@ def ensemble(fit: Multipliers, rates: Floats | None, key: Key) -> Ensemble:
     sizes = np.bincount(group)
     starts = np.cumsum(sizes) - sizes
     log_odds = terms.log_odds[:, node]
-    tops = Terms(np.maximum.reduceat(log_odds, starts, axis=1), terms.level[:, node[starts]]).of(slice(None))
+    tops = Terms(np.maximum.reduceat(log_odds, starts, axis=1), terms.level[:, node[starts]])
     odds = np.exp(log_odds - np.repeat(tops.log_odds, sizes, axis=1))
-    blocks = _blocks(state_probabilities(tops, tops)[0], starts, sizes)
+    blocks = _blocks(state_probabilities(tops, tops), starts, sizes)
     return Ensemble(key, links, node.astype(np.uint32), np.ascontiguousarray(odds.T), blocks, rates)
 
 
