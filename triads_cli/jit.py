@@ -65,3 +65,15 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 # For kernels: start loading `array.flat[index]`, without waiting for it.
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+
+
+def _mask_of(_typing: Any, _condition: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [builder.sext(arguments[0], word)], False)
+
+    return numba.uint64(numba.boolean), generate
+
+
+# For kernels: all 64 bits set, or none. LLVM cannot see through it, and so cannot turn a masked choice into a branch.
+mask_of: Callable[[Any], Any] = intrinsic(_mask_of)

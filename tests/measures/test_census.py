@@ -24,6 +24,7 @@ def assert_matches_brute_force(weight):
     batch, expected = network_of(weight).batch(), brute_census(weight)
     np.testing.assert_allclose(census(batch, ALL)[0], expected, rtol=1e-10)
     np.testing.assert_allclose(census(as_sampled(batch), ALL)[0], expected, rtol=1e-6)
+    assert (census(batch, ALL[:1])[0] == expected[:1]).all()
 
 
 def test_all_64_graphs_on_three_nodes():
@@ -38,14 +39,18 @@ def test_random_graphs_against_brute_force(seed, nodes, density):
     assert_matches_brute_force(random_weights(seed, nodes, density))
 
 
-@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004)])
+@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004), (1300, 0.002)])
 def test_both_engines_against_networkx(nodes, density):
     weight = random_weights(nodes, nodes, density)
     known = nx.triadic_census(nx.DiGraph(weight > 0))
     batch = as_sampled(network_of(weight).batch())
-    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch)[0], triangles.counts_and_fluxes(batch)[0]
-    assert by_bits[0].tolist() == by_triangles[0].tolist() == [known[triad.code] for triad in TRIADS]
-    np.testing.assert_allclose(by_bits[1], by_triangles[1], rtol=1e-9, atol=1e-9)
+    weights = np.array([batch.weight, batch.weight**2])
+    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch, weights), triangles.counts_and_fluxes(batch, weights)
+    for counts in (by_bits[0], by_triangles[0], census(batch, ["count"])[0]):
+        assert counts[0].tolist() == [known[triad.code] for triad in TRIADS]
+    np.testing.assert_allclose(by_bits[1], by_triangles[1], rtol=1e-9, atol=1e-7)
+    for engine, (_, fluxes) in ((bit_rows, by_bits), (triangles, by_triangles)):
+        assert (engine.counts_and_fluxes(batch, weights[1:])[1] == fluxes[1:]).all()
 
 
 def test_a_tiny_observed_flux_is_exact_beside_a_huge_one():

@@ -57,10 +57,14 @@ def test_degrees_are_kept_and_links_move(model, density):
 
 
 @each_model
-def test_the_hashed_table_gives_the_same_chain(model, monkeypatch):
+@pytest.mark.parametrize("crowding", [4, 11])
+def test_the_hashed_table_gives_the_same_chain(model, crowding, monkeypatch):
     linked = random_weights(0, 300, 0.015) > 0
     linked |= linked.T & (np.random.default_rng(0).random(linked.shape) < 0.2)
     direct = visited(linked, model, 40)
     monkeypatch.setattr(link_table, "_DIRECT_CELLS", 0)
-    assert len(link_table.link_table(network_of(linked), by_pair=False).codes)
+    monkeypatch.setattr(link_table, "_ITEMS_IN_BUCKET", crowding)
+    table = link_table.link_table(network_of(linked), by_pair=False)
+    assert table.buckets
+    assert table.cells[15::16].any() == (crowding > 4), "items overflow into later buckets"
     assert (visited(linked, model, 40) == direct).all()

@@ -1,39 +1,77 @@
-"""The census for networks of up to a few thousand nodes, at O(links x nodes / 512) whatever their density.
+"""Finds common neighbours by popcounts, at O(links x nodes / 512) whatever the density.
 
 Each node has three rows of bits: its one-way users, its one-way suppliers and its mutual partners. For a linked
 pair, nine popcounts sort the third nodes that are linked to both, and the degrees give those linked to one.
 """
 
+from itertools import permutations
+from typing import NamedTuple
+
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import inlined, kernel
-from triads_cli.measures.lanes import Lanes, add, add_multiple, join, load, shared_bits, store, zeros
-from triads_cli.measures.shapes import LINKED_PAIRS, TRIAD
+from triads_cli.arrays import Floats, Ints, aligned
+from triads_cli.jit import inlined, kernel, prefetch
+from triads_cli.lanes import Lanes, add, add_multiple, join, load, part, shared_bits, store, zeros
+from triads_cli.measures.shapes import TRIAD, counts_from
 from triads_cli.network import Batch
-from triads_cli.patterns import IN, MUTUAL, NONE, OUT
+from triads_cli.patterns import IN, MUTUAL, NONE, OUT, TRIADS
 
-# A chunk covers 512 third nodes: 8 words for each of the three rows.
-_WORDS = 8
-_CHUNK = 3 * _WORDS
+CHUNK_NODES = 512
+_WORDS = CHUNK_NODES // 64
+_CHUNK = 3 * _WORDS  # the three rows
+_CACHED_WORDS = 1 << 17
+_AHEAD = 16
+_SUMS = 80
+# Five of the nine cases meet every kind of triangle, and so are enough for the counts.
+_COUNTED = np.array([[OUT, OUT], [OUT, IN], [IN, OUT], [IN, IN], [MUTUAL, MUTUAL]])
 
 
-def counts_and_fluxes(batch: Batch) -> Floats:
-    """`result[network, statistic, triad]`"""
-    chunks = -(-batch.nodes // (64 * _WORDS))
-    spare = np.zeros(batch.nodes * chunks * _CHUNK + _WORDS, np.uint64)
-    rows = spare[-spare.ctypes.data // 8 % _WORDS :][: batch.nodes * chunks * _CHUNK]  # aligned to cache lines
-    through_pairs = np.zeros((batch.size, 2, 14))
-    weight = batch.weight.astype(np.float32, copy=False)
-    _measure(batch.nodes, batch.offsets, batch.source, batch.target, weight, rows, through_pairs)
-    through_pairs[:, 0, 1:] /= LINKED_PAIRS
-    return through_pairs[:, :, 1:]
+def _times_met() -> Ints:
+    """How often those cases meet one triangle of each kind. A mutual pair is listed one way round only."""
+    met = np.zeros(len(TRIADS))
+    for index, triad in enumerate(TRIADS):
+        for state, *towards in (triad.states(*seats) for seats in permutations(range(3))):
+            met[index] += (towards in _COUNTED.tolist()) * {OUT: 1, MUTUAL: 0.5}.get(state, 0)
+    return np.maximum(met, 1).astype(np.int64)
+
+
+_TIMES_MET = _times_met()
+
+
+def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
+    """`counts[network, triad]`, and `fluxes[k, network, triad]` for one or two rows of `weights`."""
+    rows = aligned(batch.nodes * -(-batch.nodes // CHUNK_NODES) * _CHUNK, np.uint64)
+    degrees = aligned(8 * batch.nodes + 8, np.int64)
+    met, wedges = np.zeros((2, batch.size, 14), np.int64)
+    fluxes = np.zeros((len(weights), batch.size, 14))
+    _measure(batch.nodes, batch.offsets, batch.source, batch.target, weights, rows, degrees, met, wedges, fluxes)
+    return counts_from(met[:, 1:] // _TIMES_MET, wedges[:, 1:]), fluxes[:, :, 1:]
+
+
+def triangles_at_hubs(batch: Batch, chunks: int) -> tuple[Ints, Ints]:
+    """For each network and triad: the triangles with a node in the first `chunks`, and all two pairs at one node."""
+    triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
+    rows = aligned(batch.nodes * chunks * _CHUNK, np.uint64)
+    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
+    return triangles[:, 1:], wedges[:, 1:]
+
+
+class _Tables(NamedTuple):
+    rows: Ints
+    degrees: Ints  # (0, 0, 0, 0, 1, out, in, mutual) for each node, so that two loads and a sum put two in one vector
+    counts: Ints
+    sums: Floats
+
+
+@inlined
+def _word(stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> np.uint64:
+    word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
+    return node * stride + np.uint64((state - 1) * _WORDS) + word
 
 
 @inlined
 def _set(rows: Ints, degrees: Ints, stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> None:
-    word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
-    rows[node * stride + np.uint64((state - 1) * _WORDS) + word] |= np.uint64(1) << (other & np.uint64(63))
+    rows[_word(stride, node, state, other)] |= np.uint64(1) << (other & np.uint64(63))
     degrees[node * np.uint64(8) + np.uint64(4 + state)] += 1
 
 
@@ -43,10 +81,18 @@ def _thrice(lanes: Lanes) -> Lanes:
 
 
 @inlined
-def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
-    """For the chunks at offsets i and j: eight partial counts for each of 3 x 3 states towards i and towards j."""
+def _in_chunk(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
     outs, ins, mutuals = load(rows, i, 1), load(rows, i + np.uint64(8), 1), load(rows, i + np.uint64(16), 1)
     return shared_bits(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 3)))
+
+
+@inlined
+def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64, words: np.uint64) -> Lanes:
+    """In the `words` from the offsets i and j: eight partial counts for each of 3 x 3 states towards the two."""
+    common, chunk = _in_chunk(rows, i, j), np.uint64(_CHUNK)
+    while chunk < words:
+        common, chunk = add(common, _in_chunk(rows, i + chunk, j + chunk)), chunk + np.uint64(_CHUNK)
+    return common
 
 
 @inlined
@@ -67,14 +113,48 @@ def _sort_into_triads(sums: Floats, state: int, result: Floats) -> None:
         result[TRIAD[state, NONE, other]] += sums[76 + other]
 
 
+@inlined
+def _money(weights: Floats, row: int, link: np.uint64, is_mutual: int) -> float:
+    there = np.float64(weights[row, link])
+    return there + np.float64(weights[row, link + np.uint64(1)]) if is_mutual else there
+
+
+@inlined
+def _over_pairs(
+    links: range, ends: tuple[Ints, Ints], weights: Floats, is_twofold: bool, tables: _Tables, stride: np.uint64
+) -> None:
+    """Its running sums just fit in the registers, which makes it nearly twice as fast."""
+    (source, target), (rows, degrees, counts, sums) = ends, tables
+    closed, fluxes, other_fluxes = zeros(np.uint64, 5), zeros(np.float64, 10), zeros(np.float64, 10)
+    for position in links:
+        at = np.uint64(position)
+        i, j = np.uint64(source[at]), np.uint64(target[at])
+        common = _common_neighbours(rows, i * stride, j * stride, stride)
+        closed = add(closed, join(join(part(common, 0, 2), part(common, 3, 5)), part(common, 8, 9)))
+        third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
+        fluxes = add_multiple(fluxes, third_nodes, _money(weights, 0, at, links.step == 2))
+        if is_twofold:
+            other_fluxes = add_multiple(other_fluxes, third_nodes, _money(weights, 1, at, links.step == 2))
+    store(counts, 0, closed)
+    store(sums, 0, join(fluxes, other_fluxes))
+
+
 @kernel
-def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floats, rows: Ints, result: Floats) -> None:
+def _measure(
+    nodes: int,
+    offsets: Ints,
+    source: Ints,
+    target: Ints,
+    weights: Floats,
+    rows: Ints,
+    degrees: Ints,
+    met: Ints,
+    wedges: Ints,
+    fluxes: Floats,
+) -> None:
     stride = np.uint64(len(rows) // nodes)
-    # (0, 0, 0, 0, 1, out, in, mutual) for each node, so that two loads and a sum put two nodes in one vector.
-    degrees = np.empty(8 * nodes + 4, np.int64)
-    sums = np.empty(80)
-    is_weighted = len(weight) > 0
-    for network in range(len(result)):
+    tables = _Tables(rows, degrees, np.empty((len(_COUNTED), 8), np.uint64), np.empty(2 * _SUMS))
+    for network in range(len(met)):
         rows[:] = 0
         for index in range(len(degrees)):
             degrees[index] = index & 7 == 4
@@ -85,25 +165,88 @@ def _measure(nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floa
             _set(rows, degrees, stride, j, IN, i)
         for link in range(np.uint64(middle), np.uint64(end)):
             _set(rows, degrees, stride, np.uint64(source[link]), MUTUAL, np.uint64(target[link]))
+        _add_wedges(degrees[4:], 8, nodes, wedges[network])
 
         for is_mutual in range(2):
-            counts, fluxes = zeros(np.int64, 10), zeros(np.float64, 10)
+            links = range(middle, end, 2) if is_mutual else range(start, middle, 1)
+            if len(weights) > 1:
+                _over_pairs(links, (source, target), weights, True, tables, stride)
+            else:
+                _over_pairs(links, (source, target), weights, False, tables, stride)
+            state = MUTUAL if is_mutual else OUT
+            for row in range(len(weights)):
+                _sort_into_triads(tables.sums[row * _SUMS :], state, fluxes[row, network])
+            for case in range(len(_COUNTED)):
+                met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += _total(tables.counts[case])
+
+
+@inlined
+def _set_earlier(rows: Ints, stride: np.uint64, hubs: np.uint64, i: np.uint64, j: np.uint64, state: int) -> None:
+    """Sets the earlier node's bit in the later node's row, if it is a hub. A branch could not be predicted."""
+    is_hub = np.uint64(min(i, j) < hubs)
+    rows[_word(stride, max(i, j), state, min(i, j)) * is_hub] |= is_hub << (min(i, j) & np.uint64(63))
+
+
+@kernel
+def _count(nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, triangles: Ints, wedges: Ints) -> None:
+    """Rows hold earlier nodes alone, so a triangle is met once: at the pair of its two later nodes."""
+    stride = np.uint64(len(rows) // nodes)
+    hubs, is_large = stride // np.uint64(_CHUNK) * np.uint64(CHUNK_NODES), len(rows) > _CACHED_WORDS
+    degrees, sums = np.empty((nodes, 4), np.uint32), np.empty((9, 8), np.uint64)
+    for network in range(len(triangles)):
+        rows[:] = 0
+        degrees.ravel()[:] = 0
+        start, middle, end = offsets[2 * network], offsets[2 * network + 1], offsets[2 * network + 2]
+        for link in range(np.uint64(start), np.uint64(middle)):
+            i, j = np.uint64(source[link]), np.uint64(target[link])
+            _set_earlier(rows, stride, hubs, i, j, OUT + int(i < j))
+            degrees[i, OUT] += 1
+            degrees[j, IN] += 1
+        for position in range(middle, end, 2):
+            i, j = np.uint64(source[np.uint64(position)]), np.uint64(target[np.uint64(position)])
+            _set_earlier(rows, stride, hubs, i, j, MUTUAL)
+            degrees[i, MUTUAL] += 1
+            degrees[j, MUTUAL] += 1
+        _add_wedges(degrees.ravel(), 4, nodes, wedges[network])
+
+        for is_mutual in range(2):
+            counts = zeros(np.uint64, 9)
             first, last = (middle, end) if is_mutual else (start, middle)
             for position in range(first, last, 1 + is_mutual):
-                at = np.uint64(position)
-                i, j = np.uint64(source[at]), np.uint64(target[at])
-                common = _common_neighbours(rows, i * stride, j * stride)
-                chunk = np.uint64(_CHUNK)
-                while chunk < stride:
-                    common = add(common, _common_neighbours(rows, i * stride + chunk, j * stride + chunk))
-                    chunk += np.uint64(_CHUNK)
-                third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
-                counts = add(counts, third_nodes)
-                if is_weighted:
-                    money = np.float64(weight[at]) + is_mutual * np.float64(weight[at + np.uint64(is_mutual)])
-                    fluxes = add_multiple(fluxes, third_nodes, money)
-            state = MUTUAL if is_mutual else OUT
-            store(sums, 0, add_multiple(zeros(np.float64, 10), counts, 1.0))
-            _sort_into_triads(sums, state, result[network, 0])
-            store(sums, 0, fluxes)
-            _sort_into_triads(sums, state, result[network, 1])
+                if is_large:
+                    ahead = np.uint64(min(position + _AHEAD, last - 1))
+                    for word in range(0, _CHUNK, _WORDS):
+                        prefetch(rows, source[ahead] * stride + np.uint64(word))
+                        prefetch(rows, target[ahead] * stride + np.uint64(word))
+                i, j = np.uint64(source[np.uint64(position)]), np.uint64(target[np.uint64(position)])
+                words = min((min(i, j) >> np.uint64(9)) * np.uint64(_CHUNK) + np.uint64(_CHUNK), stride)
+                counts = add(counts, _common_neighbours(rows, i * stride, j * stride, words))
+            store(sums, 0, counts)
+            for case in range(9):
+                triangles[network, TRIAD[MUTUAL if is_mutual else OUT, case // 3 + 1, case % 3 + 1]] += _total(
+                    sums[case]
+                )
+
+
+@inlined
+def _total(lanes: Ints) -> int:
+    total = 0
+    for count in lanes:
+        total += int(np.int64(count))
+    return total
+
+
+@inlined
+def _add_wedges(degrees: Ints, spacing: int, nodes: int, wedges: Ints) -> None:
+    """A node's degree in each state is at `spacing` x node + state."""
+    outs = ins = mutuals = out_in = out_mutual = in_mutual = 0
+    for node in range(nodes):
+        at = np.uint64(spacing * node)
+        out, into = int(np.int64(degrees[at + np.uint64(OUT)])), int(np.int64(degrees[at + np.uint64(IN)]))
+        mutual = int(np.int64(degrees[at + np.uint64(MUTUAL)]))
+        outs, ins, mutuals = outs + out * (out - 1), ins + into * (into - 1), mutuals + mutual * (mutual - 1)
+        out_in, out_mutual, in_mutual = out_in + out * into, out_mutual + out * mutual, in_mutual + into * mutual
+    for first, second, total in ((OUT, OUT, outs // 2), (IN, IN, ins // 2), (MUTUAL, MUTUAL, mutuals // 2)):
+        wedges[TRIAD[first, second, NONE]] = total
+    for first, second, total in ((OUT, IN, out_in), (OUT, MUTUAL, out_mutual), (IN, MUTUAL, in_mutual)):
+        wedges[TRIAD[first, second, NONE]] = total

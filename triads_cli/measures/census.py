@@ -6,22 +6,41 @@ import numpy as np
 
 from triads_cli.arrays import Floats
 from triads_cli.measures import bit_rows, triangles
+from triads_cli.measures.shapes import counts_from
 from triads_cli.network import Batch
 
 
 def census(batch: Batch, statistics: Sequence[str]) -> Floats:
     """`result[network, statistic, triad]`, with the triads 1 to 13 at 0 to 12."""
-    engine = bit_rows if _suits_bit_rows(batch) else triangles
-    counts, fluxes = engine.counts_and_fluxes(batch).transpose(1, 0, 2)
-    measured = {"count": counts, "flux": fluxes}
+    return np.asarray(censuses(batch, batch.weight[None], statistics)[0])
+
+
+def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats:
+    """The `census` under each of one or two rows of `weights`, which share the search for triads."""
+    measured = {}
+    if "flux" in statistics:
+        # An observed network, in float64, is measured once and deserves every digit.
+        engine = bit_rows if _suits_bit_rows(batch) and weights.dtype == np.float32 else triangles
+        measured["count"], measured["flux"] = engine.counts_and_fluxes(batch, weights)
+    else:
+        measured["count"] = _counts(batch)
     if "intensity" in statistics:
-        measured["intensity"] = triangles.intensities(batch)
-    # Sums over open triads are differences, which leave rounding errors where there is no triad.
-    return np.stack([np.where(counts > 0, np.maximum(measured[name], 0), 0) for name in statistics], axis=1)
+        measured["intensity"] = np.array([triangles.intensities(batch._replace(weight=row)) for row in weights])
+    result = np.empty((len(weights), batch.size, len(statistics), 13))
+    for index, name in enumerate(statistics):
+        # Sums over open triads are differences, which leave rounding errors where there is no triad.
+        result[:, :, index] = np.where(measured["count"] > 0, np.maximum(measured[name], 0), 0)
+    return result
+
+
+def _counts(batch: Batch) -> Floats:
+    """Most triangles have a hub, so even a large network needs bits for few nodes, and a walk only among the rest."""
+    chunks = -(-batch.nodes // bit_rows.CHUNK_NODES) if _suits_bit_rows(batch) else 1
+    closed, wedges = bit_rows.triangles_at_hubs(batch, chunks)
+    if batch.nodes > (hubs := chunks * bit_rows.CHUNK_NODES):
+        closed += triangles.triangles_beyond(batch, hubs)
+    return counts_from(closed, wedges)
 
 
 def _suits_bit_rows(batch: Batch) -> bool:
-    if batch.weight.dtype == np.float64:  # an observed network, which is measured once and deserves every digit
-        return False
-    links = len(batch.source) / batch.size
-    return batch.nodes <= 1024 or links >= batch.nodes**2 / 256
+    return batch.nodes <= 1024 or len(batch.source) / batch.size >= batch.nodes**2 / 256

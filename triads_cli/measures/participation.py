@@ -9,7 +9,7 @@ import numpy as np
 from triads_cli.arrays import Floats, Index, Ints
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.shapes import LINKED_PAIRS, POSITION, TRIAD
-from triads_cli.measures.triangles import Pairs, pairs_of, triangles_at, workspace
+from triads_cli.measures.triangles import Pairs, Work, pairs_of, sides, triangles_at, workspace
 from triads_cli.network import Batch
 from triads_cli.patterns import NONE, REVERSED, TRIADS
 
@@ -19,14 +19,14 @@ def participation(batch: Batch, network: int, triad: int) -> Floats:
     pairs = pairs_of(batch, network)
     result = np.zeros((batch.nodes, 3, 2))
     closed = np.zeros((len(pairs.state), 2, 4, 2) if LINKED_PAIRS[triad - 1] == 2 else (0, 2, 4, 2))
-    money = pairs.money if len(pairs.money) else np.zeros(len(pairs.state))
-    _participation(*pairs[:3], money, triad, workspace(pairs), closed, result)
+    _participation(*pairs[:3], _money(pairs, batch), triad, workspace(pairs), closed, result)
     return result
 
 
 def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int, int]]:
     """The flux and the nodes a, b and c of the heaviest triads in the first network."""
     pairs = pairs_of(batch, 0)
+    money = _money(pairs, batch)
     later = np.repeat(np.arange(batch.nodes), np.diff(pairs.starts))
     state_of = dict(zip(zip(later.tolist(), pairs.earlier.tolist(), strict=True), pairs.state.tolist(), strict=True))
 
@@ -34,10 +34,10 @@ def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int
         return int(state_of.get((i, j), NONE) if i > j else REVERSED[state_of.get((j, i), NONE)])
 
     if LINKED_PAIRS[triad - 1] == 3:
-        found = heapq.nlargest(count, _heavy_triangles(pairs, triad, count))
+        found = heapq.nlargest(count, _heavy_triangles(pairs, money, triad, count))
     else:
         found = []
-        for flux, i, j, k in _wedges_by_weight(pairs, later, triad):
+        for flux, i, j, k in _wedges_by_weight(pairs, money, later, triad):
             if len(found) == count:
                 break
             if state(j, k) == NONE:
@@ -52,21 +52,25 @@ def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int
     return [(flux, *seated(*nodes)) for flux, *nodes in found]
 
 
-def _heavy_triangles(pairs: Pairs, triad: int, count: int) -> Iterator[tuple[float, int, int, int]]:
+def _money(pairs: Pairs, batch: Batch) -> Floats:
+    return pairs.money(batch.weight[None])[:, 0].copy() if len(batch.weight) else np.zeros(len(pairs.state))
+
+
+def _heavy_triangles(pairs: Pairs, money: Floats, triad: int, count: int) -> Iterator[tuple[float, int, int, int]]:
     """The `count` heaviest at each node."""
-    marks, found = workspace(pairs)
+    work = workspace(pairs)
     for u in range(len(pairs.starts) - 1):
-        sides = found[: _triangles_at(u, pairs.starts, pairs.earlier, marks, found)]
-        sides = sides[TRIAD[tuple(pairs.state[sides].T)] == triad]
-        flux = pairs.money[sides].sum(1)
+        found = _triangles_at(u, pairs.starts, pairs.earlier, work)
+        found = found[TRIAD[tuple(pairs.state[found].T)] == triad]
+        flux = money[found].sum(1)
         for index in np.argsort(-flux, kind="stable")[:count]:
-            yield float(flux[index]), u, int(pairs.earlier[sides[index, 0]]), int(pairs.earlier[sides[index, 1]])
+            yield float(flux[index]), u, int(pairs.earlier[found[index, 0]]), int(pairs.earlier[found[index, 1]])
 
 
-def _wedges_by_weight(pairs: Pairs, later: Ints, triad: int) -> Iterator[tuple[float, int, int, int]]:
+def _wedges_by_weight(pairs: Pairs, money: Floats, later: Ints, triad: int) -> Iterator[tuple[float, int, int, int]]:
     """Two pairs at one centre in the triad's states, heaviest first, whether or not a third pair closes them."""
     centre, leaf = np.concatenate([later, pairs.earlier]), np.concatenate([pairs.earlier, later])
-    state, money = np.concatenate([pairs.state, np.array(REVERSED)[pairs.state]]), np.tile(pairs.money, 2)
+    state, money = np.concatenate([pairs.state, np.array(REVERSED)[pairs.state]]), np.tile(money, 2)
     order = np.lexsort((-money, state, centre))
     starts = np.searchsorted((4 * centre + state)[order], np.arange(4 * len(pairs.starts))).tolist()
     leaves, amounts = leaf[order].tolist(), money[order].tolist()
@@ -91,8 +95,11 @@ def _wedges_by_weight(pairs: Pairs, later: Ints, triad: int) -> Iterator[tuple[f
 
 
 @kernel
-def _triangles_at(u: int, starts: Ints, earlier: Ints, marks: Ints, found: Ints) -> int:
-    return triangles_at(u, starts, earlier, marks, found)
+def _triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> Ints:
+    found = np.empty((triangles_at(u, starts, earlier, work), 3), np.int64)
+    for index in range(len(found)):
+        found[index, 0], found[index, 1], found[index, 2] = sides(index, earlier, work)
+    return found
 
 
 @inlined
@@ -108,28 +115,27 @@ def _participation(
     state: Ints,
     money: Floats,
     triad: int,
-    work: tuple[Ints, Ints],
+    work: Work,
     closed: Floats,
     result: Floats,
 ) -> None:
     """For an open triad, `closed[pair, end, s]` has the number and money of the end's s-pairs that close a triangle."""
-    marks, found = work
     arms = np.zeros((len(starts), 4, 2))
     by_end = closed.reshape(-1, 4, 2)
     for u in range(len(starts) - 1):
-        for uv in range(starts[u], starts[u + 1]):
-            _add(arms, u, state[uv], 1, money[uv])
-            _add(arms, earlier[uv], REVERSED[state[uv]], 1, money[uv])
-        for index in range(triangles_at(u, starts, earlier, marks, found)):
-            uv, uw, vw = found[index, 0], found[index, 1], found[index, 2]
+        for pair in range(starts[u], starts[u + 1]):
+            _add(arms, u, state[pair], 1, money[pair])
+            _add(arms, earlier[pair], REVERSED[state[pair]], 1, money[pair])
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
             a, b, c = state[uv], state[uw], state[vw]
             if len(closed):
-                _add(by_end, 2 * uv, b, 1, money[uw])
-                _add(by_end, 2 * uv + 1, c, 1, money[vw])
-                _add(by_end, 2 * uw, a, 1, money[uv])
-                _add(by_end, 2 * uw + 1, REVERSED[c], 1, money[vw])
-                _add(by_end, 2 * vw, REVERSED[a], 1, money[uv])
-                _add(by_end, 2 * vw + 1, REVERSED[b], 1, money[uw])
+                _add(by_end, 2 * np.int64(uv), b, 1, money[uw])
+                _add(by_end, 2 * np.int64(uv) + 1, c, 1, money[vw])
+                _add(by_end, 2 * np.int64(uw), a, 1, money[uv])
+                _add(by_end, 2 * np.int64(uw) + 1, REVERSED[c], 1, money[vw])
+                _add(by_end, 2 * np.int64(vw), REVERSED[a], 1, money[uv])
+                _add(by_end, 2 * np.int64(vw) + 1, REVERSED[b], 1, money[uw])
             elif TRIAD[a, b, c] == triad:
                 flux = money[uv] + money[uw] + money[vw]
                 _add(result, u, POSITION[a, b, c], 1, flux)
@@ -137,14 +143,14 @@ def _participation(
                 _add(result, earlier[uw], POSITION[REVERSED[b], REVERSED[c], a], 1, flux)
 
     for u in range(len(starts) - 1 if len(closed) else 0):
-        for uv in range(starts[u], starts[u + 1]):
+        for pair in range(starts[u], starts[u + 1]):
             for end in range(2):
-                centre, leaf = (np.int64(earlier[uv]), u) if end else (u, np.int64(earlier[uv]))
-                own = REVERSED[state[uv]] if end else np.int64(state[uv])
+                centre, leaf = (np.int64(earlier[pair]), u) if end else (u, np.int64(earlier[pair]))
+                own = REVERSED[state[pair]] if end else np.int64(state[pair])
                 for other in range(1, 4):
-                    count = arms[centre, other, 0] - (other == own) - closed[uv, end, other, 0]
+                    count = arms[centre, other, 0] - (other == own) - closed[pair, end, other, 0]
                     if TRIAD[own, other, NONE] == triad and count > 0:
-                        others = arms[centre, other, 1] - (other == own) * money[uv] - closed[uv, end, other, 1]
-                        flux = count * money[uv] + others
+                        others = arms[centre, other, 1] - (other == own) * money[pair] - closed[pair, end, other, 1]
+                        flux = count * money[pair] + others
                         _add(result, leaf, POSITION[REVERSED[own], NONE, other], count, flux)
                         _add(result, centre, POSITION[own, other, NONE], count / 2, flux / 2)  # met from both arms

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from triads_cli.measures.lanes import operation
+from triads_cli.lanes import operation
 
 SIDE = 16
 STRIP = 128  # columns summed at once: eight registers, which hides the latency of an addition

@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Floats, Index, Ints
 from triads_cli.jit import inlined, kernel
+from triads_cli.lanes import add, add_multiple, counting_from, load, store, subtract
 from triads_cli.measures.shapes import LINKED_PAIRS, TRIAD
 from triads_cli.network import Batch
-from triads_cli.patterns import IN, MUTUAL, NONE, OUT, REVERSED
+from triads_cli.patterns import MUTUAL, NONE, OUT, REVERSED
+
+_STRIDE_VECTORS = 4  # of candidates listed at once: writing too many is cheaper than a mispredicted branch
+_STRIDE = 8 * _STRIDE_VECTORS
 
 
 class Pairs(NamedTuple):
@@ -24,33 +28,44 @@ class Pairs(NamedTuple):
     earlier: Ints
     state: Ints
     link: Ints
-    money: Floats
+
+    def money(self, weights: Floats) -> Floats:
+        """`result[pair, k]`: the weight on its links under the first and the last row of `weights`."""
+        return _pair_money(self.state, self.link, weights)
 
 
-def pairs_of(batch: Batch, network: int) -> Pairs:
-    start, middle, end = batch.offsets[2 * network : 2 * network + 3]
-    count = middle - start + (end - middle) // 2
-    starts, earlier, link = np.zeros(batch.nodes + 2, np.uint32), *np.empty((2, count), np.uint32)
-    state = np.empty(count, np.uint8)
-    _list_pairs(batch.source[start:end], batch.target[start:end], middle - start, starts, earlier, state, link)
-    money = np.zeros(0)
-    if len(batch.weight):
-        weight = batch.weight[start:end].astype(float)
-        weight[middle - start :: 2] += weight[middle - start + 1 :: 2]
-        money = weight[link]
-    return Pairs(starts[:-1], earlier, state, link + start, money)
+class Work(NamedTuple):
+    """For the walk at a node u. A candidate is a pair (u, v) and a pair (v, w), in one word."""
+
+    marks: Ints  # for a node w, 1 + the latest pair (u, w)
+    candidates: Ints
+    found: Ints
 
 
-def counts_and_fluxes(batch: Batch) -> Floats:
-    """`result[network, statistic, triad]`. Only integers are subtracted, so a tiny flux is exact beside a huge one."""
-    result = np.zeros((batch.size, 2, 14))
+def pairs_of(batch: Batch, network: int, first_node: int = 0) -> Pairs:
+    """Those among the nodes from `first_node` on."""
+    offsets = batch.offsets[2 * network : 2 * network + 3]
+    packed = np.empty((2, offsets[2] - offsets[0] + 1), np.uint64)
+    return Pairs(*_list_pairs(batch.nodes, first_node, offsets, batch.source, batch.target, packed))
+
+
+def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
+    """As in `bit_rows`. Only integers are subtracted, so a tiny flux is exact beside a huge one."""
+    result = np.zeros((batch.size, 3, 14))
     for network in range(batch.size):
         pairs = pairs_of(batch, network)
-        _census(
-            *pairs[:3], pairs.money, workspace(pairs), np.zeros((len(pairs.state), 2, 4), np.uint32), result[network]
-        )
-    result[:, 0, 1:] /= LINKED_PAIRS
-    return result[:, :, 1:]
+        closed = np.zeros((len(pairs.link), 2, 4), np.int32)
+        _census(*pairs[:3], pairs.money(weights), workspace(pairs), closed, result[network])
+    return result[:, 0, 1:] / LINKED_PAIRS, result[:, 1 : 1 + len(weights), 1:].swapaxes(0, 1)
+
+
+def triangles_beyond(batch: Batch, first_node: int) -> Ints:
+    """`result[network, triad]`: the triangles that have none of the nodes before `first_node`."""
+    result = np.zeros((batch.size, 14), np.int64)
+    for network in range(batch.size):
+        pairs = pairs_of(batch, network, first_node)
+        _count(*pairs[:3], workspace(pairs), result[network])
+    return result[:, 1:]
 
 
 def intensities(batch: Batch) -> Floats:
@@ -66,98 +81,156 @@ def intensities(batch: Batch) -> Floats:
     return np.maximum(result[:, 1:], 0)
 
 
-def workspace(pairs: Pairs) -> tuple[Ints, Ints]:
-    """What `triangles_at` needs: a mark for each node, and room for the triangles of one."""
-    longest = int(np.diff(pairs.starts).max(initial=0))
-    return np.zeros(len(pairs.starts), np.uint32), np.empty((min(longest**2, len(pairs.state)) + 1, 3), np.uint32)
+def workspace(pairs: Pairs) -> Work:
+    room = min(int(np.diff(pairs.starts).max(initial=0)) ** 2, len(pairs.state)) + _STRIDE
+    return Work(np.zeros(len(pairs.starts), np.uint32), np.empty(room, np.uint64), np.empty(room, np.uint64))
 
 
 @inlined
-def triangles_at(u: int, starts: Ints, earlier: Ints, marks: Ints, found: Ints) -> int:
-    """Finds the triangles u > v > w, as rows of the pairs (u, v), (u, w) and (v, w)."""
-    count = np.uint64(0)
-    for uw in range(starts[u], starts[u + 1]):
-        marks[earlier[uw]] = uw + 1
-    for uv in range(starts[u], starts[u + 1]):
+def triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> int:
+    """Finds the triangles u > v > w for `sides`. Call it for the nodes in their order: old marks are never erased."""
+    marks, candidates, found = work
+    first, listed, count = starts[u], np.uint64(0), np.uint64(0)
+    for uv in range(np.uint64(first), np.uint64(starts[u + 1])):
         v = earlier[uv]
-        for vw in range(starts[v], starts[v + np.uint32(1)]):
-            mark = marks[earlier[vw]]
-            found[count, 0], found[count, 1], found[count, 2] = uv, mark - 1, vw
-            count += np.uint64(mark > 0)
-    for uw in range(starts[u], starts[u + 1]):
-        marks[earlier[uw]] = 0
+        marks[v] = uv + np.uint64(1)
+        candidate, last = uv << np.uint64(32) | starts[v], listed + np.uint64(starts[v + np.uint32(1)] - starts[v])
+        while True:
+            store(candidates, listed, counting_from(candidate, _STRIDE_VECTORS))
+            candidate, listed = candidate + np.uint64(_STRIDE), listed + np.uint64(_STRIDE)
+            if listed >= last:
+                break
+        listed = last
+    for index in range(listed):
+        candidate = found[count] = candidates[index]
+        count += np.uint64(marks[earlier[np.uint32(candidate)]] > first)
     return int(np.int64(count))
 
 
+@inlined
+def sides(index: int, earlier: Ints, work: Work) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The pairs (u, v), (u, w) and (v, w) of a triangle just found."""
+    vw = np.uint64(np.uint32(work.found[index]))
+    return work.found[index] >> np.uint64(32), np.uint64(work.marks[earlier[vw]]) - np.uint64(1), vw
+
+
 @kernel
-def _list_pairs(source: Ints, target: Ints, one_way: int, starts: Ints, earlier: Ints, state: Ints, link: Ints) -> None:
-    for pair in range(len(link)):
-        at = np.uint64(max(pair, 2 * pair - one_way))
-        starts[max(source[at], target[at]) + np.uint32(2)] += 1
+def _list_pairs(
+    nodes: int, first_node: int, offsets: Ints, source: Ints, target: Ints, packed: Ints
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """A counting sort, of one word a pair: each further array would cost a cache miss."""
+    chosen, ordered, count = packed[0], packed[1], np.uint64(0)
+    for is_mutual in range(2):
+        for position in range(offsets[is_mutual], offsets[is_mutual + 1], 1 + is_mutual):
+            at = np.uint64(position)
+            chosen[count] = at << np.uint64(32) | max(source[at], target[at])
+            count += np.uint64(min(source[at], target[at]) >= first_node)
+    starts = np.zeros(nodes + 2, np.uint32)
+    for pair in range(count):
+        starts[np.uint32(chosen[pair]) + np.uint32(2)] += 1
     for node in range(2, len(starts)):
         starts[node] += starts[node - 1]
-    for pair in range(len(link)):
-        at = np.uint64(max(pair, 2 * pair - one_way))
+    for pair in range(count):
+        at, later = chosen[pair] >> np.uint64(32), np.uint32(chosen[pair]) + np.uint32(1)
         i, j = source[at], target[at]
-        slot = starts[max(i, j) + np.uint32(1)]
-        starts[max(i, j) + np.uint32(1)] += 1
-        earlier[slot], link[slot] = min(i, j), at
-        state[slot] = MUTUAL if pair >= one_way else OUT if i > j else IN
+        seen = MUTUAL if at >= np.uint64(offsets[1]) else OUT + (i < j)
+        ordered[starts[later]] = at << np.uint64(32) | np.uint64(4 * min(i, j) + seen)
+        starts[later] += 1
+    earlier, state, link = np.empty(count, np.uint32), np.empty(count, np.uint8), np.empty(count, np.uint32)
+    for pair in range(count):
+        word = ordered[pair]
+        earlier[pair], state[pair], link[pair] = np.uint32(word) >> 2, word & np.uint64(3), word >> np.uint64(32)
+    return starts[:-1], earlier, state, link
 
 
 @kernel
-def _census(
-    starts: Ints, earlier: Ints, state: Ints, money: Floats, work: tuple[Ints, Ints], closed: Ints, result: Floats
-) -> None:
-    """`closed[pair, end, s]` counts the triangles on a pair whose third node is in state s from that end."""
-    marks, found = work
-    is_weighted = len(money) > 0
-    degrees = np.zeros((len(starts), 4), np.int64)
-    for u in range(len(starts) - 1):
-        for uv in range(starts[u], starts[u + 1]):
-            degrees[u, state[uv]] += 1
-            degrees[earlier[uv], REVERSED[state[uv]]] += 1
-        for index in range(triangles_at(u, starts, earlier, marks, found)):
-            uv, uw, vw = found[index, 0], found[index, 1], found[index, 2]
-            triad = TRIAD[state[uv], state[uw], state[vw]]
-            result[0, triad] += 3
-            if is_weighted:
-                result[1, triad] += money[uv] + money[uw] + money[vw]
-            closed[uv, 0, state[uw]] += 1
-            closed[uv, 1, state[vw]] += 1
-            closed[uw, 0, state[uv]] += 1
-            closed[uw, 1, REVERSED[state[vw]]] += 1
-            closed[vw, 0, REVERSED[state[uv]]] += 1
-            closed[vw, 1, REVERSED[state[uw]]] += 1
+def _pair_money(state: Ints, link: Ints, weights: Floats) -> Floats:
+    money = np.empty((len(link), 2))
+    for column in range(2):
+        weight = weights[column % len(weights)]
+        for pair in range(len(link)):
+            is_mutual = np.uint32(state[pair] == MUTUAL)
+            money[pair, column] = np.float64(weight[link[pair]]) + is_mutual * np.float64(
+                weight[link[pair] + is_mutual]
+            )
+    return money
 
+
+@kernel
+def _count(starts: Ints, earlier: Ints, state: Ints, work: Work, result: Ints) -> None:
     for u in range(len(starts) - 1):
-        for uv in range(starts[u], starts[u + 1]):
-            for end in range(2):
-                centre, own = (earlier[uv], REVERSED[state[uv]]) if end else (u, state[uv])
-                for other in range(1, 4):
-                    open_triads = degrees[centre, other] - (other == own) - closed[uv, end, other]
-                    result[0, TRIAD[own, other, NONE]] += open_triads
-                    if is_weighted:
-                        result[1, TRIAD[own, other, NONE]] += open_triads * money[uv]
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
+            result[TRIAD[state[uv], state[uw], state[vw]]] += 1
+
+
+@inlined
+def _reversed(state: Index) -> np.uint64:
+    return np.uint64(state) >> np.uint64(1) | (np.uint64(state) & np.uint64(1)) << np.uint64(1)
+
+
+@kernel
+def _census(starts: Ints, earlier: Ints, state: Ints, money: Floats, work: Work, closed: Ints, result: Floats) -> None:
+    """`closed[pair, end, s]` counts the triangles on a pair whose third node is in state s from that end."""
+    degrees, by_states = np.zeros((len(starts), 3, 4), np.int32), np.zeros((64, 4))
+    tally, amounts, sums = closed.ravel(), money.ravel(), by_states.ravel()
+    one, two, four, eight = np.uint64(1), np.uint64(2), np.uint64(4), np.uint64(8)
+    for u in range(len(starts) - 1):
+        for pair in range(starts[u], starts[u + 1]):
+            degrees[u, 1, state[pair]] += 1
+            degrees[earlier[pair], 1, _reversed(state[pair])] += 1
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
+            a, b, c = np.uint64(state[uv]), np.uint64(state[uw]), np.uint64(state[vw])
+            kind = ((a * four + b) * four + c) * four
+            sums[kind] += 3
+            sums[kind + one] += amounts[two * uv] + amounts[two * uw] + amounts[two * vw]
+            sums[kind + two] += amounts[two * uv + one] + amounts[two * uw + one] + amounts[two * vw + one]
+            tally[eight * uv + b] += 1
+            tally[eight * uv + four + c] += 1
+            tally[eight * uw + a] += 1
+            tally[eight * uw + four + _reversed(c)] += 1
+            tally[eight * vw + _reversed(a)] += 1
+            tally[eight * vw + four + _reversed(b)] += 1
+    for states, triad in enumerate(TRIAD.ravel()):
+        for row in range(3):
+            result[row, triad] += by_states[states, row]
+
+    # Eight lanes: the third node's state from the later end, and from the earlier one.
+    open_sums, itself = np.zeros((4, 3, 2, 4)), np.zeros((4, 2, 4), np.int32)
+    for own in range(1, 4):
+        itself[own, 0, own] = itself[own, 1, REVERSED[own]] = 1
+    for u in range(len(starts) - 1):
+        for pair in range(starts[u], starts[u + 1]):
+            own = int(np.int64(state[pair]))
+            arms = add(load(degrees, 12 * u + 4, 1), load(degrees, 12 * earlier[pair], 1))
+            third_nodes = subtract(arms, add(load(closed, 8 * pair, 1), load(itself, 8 * own, 1)))
+            for row in range(3):
+                factor, at = money[pair, row - 1] if row else 1.0, 24 * own + 8 * row
+                store(open_sums, at, add_multiple(load(open_sums, at, 1), third_nodes, factor))
+    for own in range(1, 4):
+        for other in range(1, 4):
+            for row in range(3):
+                result[row, TRIAD[own, other, NONE]] += open_sums[own, row, 0, other]
+                result[row, TRIAD[own, NONE, other]] += open_sums[own, row, 1, other]
 
 
 @kernel
 def _intensities(
-    starts: Ints, earlier: Ints, state: Ints, roots: Floats, work: tuple[Ints, Ints], seen: Floats, result: Floats
+    starts: Ints, earlier: Ints, state: Ints, roots: Floats, work: Work, seen: Floats, result: Floats
 ) -> None:
     """`roots[pair, k]` is the (k + 2)-th root of the product of its weights; `seen` sums those by node and state."""
-    marks, found = work
     for u in range(len(starts) - 1):
-        for uv in range(starts[u], starts[u + 1]):
+        for pair in range(starts[u], starts[u + 1]):
             for end in range(2):
-                centre, own = (earlier[uv], REVERSED[state[uv]]) if end else (u, state[uv])
+                centre, own = (earlier[pair], REVERSED[state[pair]]) if end else (u, state[pair])
                 for other in range(1, 4):
                     k = (own == MUTUAL) + (other == MUTUAL)
-                    result[TRIAD[own, other, NONE]] += roots[uv, k] * seen[centre, other, k]
+                    result[TRIAD[own, other, NONE]] += roots[pair, k] * seen[centre, other, k]
                 for k in range(3):
-                    seen[centre, own, k] += roots[uv, k]
-        for index in range(triangles_at(u, starts, earlier, marks, found)):
-            uv, uw, vw = found[index, 0], found[index, 1], found[index, 2]
+                    seen[centre, own, k] += roots[pair, k]
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
             a, b, c = state[uv] == MUTUAL, state[uw] == MUTUAL, state[vw] == MUTUAL
             k = 1 + a + b + c
             result[TRIAD[state[uv], state[uw], state[vw]]] += roots[uv, k] * roots[uw, k] * roots[vw, k]

@@ -13,28 +13,19 @@ from itertools import combinations
 import numpy as np
 
 from triads_cli.arrays import Ints
-from triads_cli.jit import inlined, kernel
+from triads_cli.jit import inlined, kernel, prefetch
 from triads_cli.network import Batch, Network
 from triads_cli.nulls.binary import classes_of
-from triads_cli.nulls.link_table import (
-    LinkTable,
-    cell_of,
-    fetch,
-    fetch_ahead,
-    link_table,
-    put,
-    refill,
-    state_of,
-    turned,
-)
+from triads_cli.nulls.link_table import LinkTable, Trade, fetch, find, link_table, put, remove, state_of, trade_if
 from triads_cli.nulls.models import MODELS, Model
 from triads_cli.nulls.sampling import batch_size
 from triads_cli.nulls.streams import Key, random_bits
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT, REVERSED
 
 _QUARTET = tuple(combinations(range(4), 2))
-_TRADES_AT_ONCE = 128
-_CACHED_CELLS = 1 << 18
+_TRADES_AT_ONCE = 512
+_CACHED_ITEMS = 20_000
+_AHEAD = 12
 
 
 def chain(network: Network, model: Model, key: Key, samples: int) -> Iterator[Batch]:
@@ -89,36 +80,59 @@ def _below(bits: np.uint64, limit: int) -> np.uint32:
 
 
 @inlined
+def _specialised_trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
+    """Given constants, the compiler drops the other cases from the loop, which halves its time on small networks."""
+    ends, cells, nodes, item_mask, first_mutual, buckets, by_pair = table
+    if buckets:
+        _trades(table, is_mutual, key, steps, picks)
+    elif by_pair:
+        _trades(
+            LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), True), is_mutual, key, steps, picks
+        )
+    else:
+        _trades(LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), False), False, key, steps, picks)
+
+
+@inlined
 def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
-    """Picking a run of items first, and fetching their cells, lets the processor wait for many at once."""
-    ends, cells = table.ends, table.cells
+    """Items are picked in advance. In a large table, their ends and then their cells are fetched ahead."""
+    ends, is_large = table.ends, len(table.ends) > _CACHED_ITEMS
+    exchanges = 1 << 5 * IN | 1 << 5 * (OUT if is_mutual else MUTUAL)  # a bit for each two states, for one branch
     first, last = (table.first_mutual, len(ends)) if is_mutual else (1, table.first_mutual)
-    for index in range(len(steps)):
+    for index in range(len(steps) + 2 * _AHEAD):
         bits = random_bits(key, steps.start + index)
         picks[0, index] = first + _below(bits, last - first)
-        picks[1, index] = first + _below(bits >> np.uint64(32), last - first)
-        picks[2, index] = bits & np.uint64(is_mutual)
-    for index in range(len(steps) if len(cells) > _CACHED_CELLS else 0):
-        e, f, side = picks[0, index], picks[1, index], picks[2, index]
-        i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
-        fetch(table, i, m)
-        fetch(table, k, j)
-        fetch(table, i, j)
-        fetch(table, k, m)
+        picks[1, index] = 2 * (first + _below(bits >> np.uint64(32), last - first)) + np.uint32(
+            bits & np.uint64(is_mutual)
+        )
     for index in range(len(steps)):
-        e, f, side = picks[0, index], picks[1, index], picks[2, index]
-        i, j, k, m = ends[e, 0], ends[e, 1], ends[f, side], ends[f, side ^ np.uint32(1)]
-        across, back = cells[cell_of(table, i, m)], cells[cell_of(table, k, j)]
-        state = turned(table, int(across & 3), i, m)
-        is_new = state != (MUTUAL if is_mutual else OUT)
-        if (state == turned(table, int(back & 3), k, j)) & is_new & (i != m) & (k != j):
-            put(table, e, i, m)
-            put(table, f, k, j)
-            if state == NONE:
-                cells[cell_of(table, i, j)] = cells[cell_of(table, k, m)] = 0
-            else:
-                put(table, across >> 2, j if state == IN else i, i if state == IN else j)
-                put(table, back >> 2, m if state == IN else k, k if state == IN else m)
+        if is_large:
+            prefetch(ends, 2 * picks[0, index + 2 * _AHEAD])
+            prefetch(ends, picks[1, index + 2 * _AHEAD])
+            _, _, i, j, k, m = _picked(ends, picks, index + _AHEAD)
+            fetch(table, i, m)
+            fetch(table, k, j)
+            fetch(table, i, j)
+            fetch(table, k, m)
+        _, _, i, j, k, m = trade = _picked(ends, picks, index)
+        across, back = find(table, i, m), find(table, k, j)
+        state = across & 3
+        if table.by_pair and exchanges >> (4 * state + (back & 3)) & 1:
+            remove(table, across >> 2, i, m)
+            remove(table, back >> 2, k, j)
+            trade_if(table, True, is_mutual, trade)
+            put(table, across >> 2, j if state == IN else i, i if state == IN else j)
+            put(table, back >> 2, m if state == IN else k, k if state == IN else m)
+        else:
+            trade_if(table, (across | back == NONE) & (i != m) & (k != j), is_mutual, trade)
+
+
+@inlined
+def _picked(ends: Ints, picks: Ints, index: int) -> Trade:
+    """Two items and their ends. A mutual pair can be picked either way round."""
+    e, end, one = np.uint64(picks[0, index]), np.uint64(picks[1, index]), np.uint64(1)
+    f, side = end >> one, end & one
+    return e, f, np.uint64(ends[e, 0]), np.uint64(ends[e, 1]), np.uint64(ends[f, side]), np.uint64(ends[f, side ^ one])
 
 
 @inlined
@@ -149,17 +163,8 @@ def _redraw_quartet(table: LinkTable, arrangements: Ints, lottery: Ints, key: Ke
                 freed[kind, 0] -= 1
             else:
                 freed[kind, 0] += 1
-                freed[kind, freed[kind, 0]] = table.cells[cell_of(table, i, j)] >> 2
-                table.cells[cell_of(table, i, j)] = 0
-
-
-@inlined
-def _room_for(table: LinkTable, room: int, wanted: int) -> int:
-    """How many more pairs a hashed table can be asked about once it has been asked about those `wanted`."""
-    if room < wanted and len(table.codes):
-        refill(table)
-        room = len(table.codes) * 5 // 8 - len(table.ends)
-    return room - wanted
+                freed[kind, freed[kind, 0]] = item = find(table, i, j) >> 2
+                remove(table, item, i, j)
 
 
 @inlined
@@ -167,17 +172,18 @@ def _write(table: LinkTable, is_complement: bool, pairs: Ints, start: int, sourc
     """Writes the one-way links, and then the mutual pairs, which wait in `pairs`. Returns where those begin."""
     at, mutuals = np.uint64(start), np.uint64(0)
     i = j = np.uint32(0)
-    for item in range(1, 1 + table.nodes * (table.nodes - 1) // 2 if is_complement else len(table.ends)):
+    nodes = np.int64(table.nodes)
+    for item in range(1, 1 + nodes * (nodes - 1) // 2 if is_complement else len(table.ends)):
         if is_complement:
             i, j = (i, np.uint32(j + 1)) if j + 1 < i else (np.uint32(i + 1), np.uint32(0))
             state = MUTUAL - state_of(table, i, j)
             first, second = (j, i) if state == IN else (i, j)
             is_one_way, is_mutual = (state == OUT) | (state == IN), state == MUTUAL
         else:
-            if not table.by_pair:
-                fetch_ahead(table, item, True)
+            if not table.by_pair and item + 3 * _AHEAD < len(table.ends):
+                fetch(table, table.ends[item + 3 * _AHEAD, 1], table.ends[item + 3 * _AHEAD, 0])
             first, second = table.ends[item, 0], table.ends[item, 1]
-            is_one_way = item < table.first_mutual if table.by_pair else table.cells[cell_of(table, second, first)] == 0
+            is_one_way = item < table.first_mutual if table.by_pair else not find(table, second, first)
             is_mutual = (not is_one_way) & (table.by_pair | (first < second))
         source[at], target[at], pairs[mutuals, 0], pairs[mutuals, 1] = first, second, first, second
         at, mutuals = at + np.uint64(is_one_way), mutuals + np.uint64(is_mutual)
@@ -204,22 +210,17 @@ def _run(
 ) -> None:
     nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
     pairs = np.empty((offsets[2] // 2 + 1, 2), np.uint32)
-    picks = np.empty((3, _TRADES_AT_ONCE), np.uint32)
-    if first_sample == 0:
-        refill(table)
-    room = 0
+    picks = np.empty((2, _TRADES_AT_ONCE + 2 * _AHEAD), np.uint32)
     for sample in range(len(offsets) // 2):
         # The phases read the same backwards, which makes the whole step reversible.
         for phase in range(5 if len(lottery) else 0):
             phase_key = random_bits(random_bits(key, first_sample + sample), phase)
             if phase == 2:
                 for step in range(effort[2]):
-                    room = _room_for(table, room, 12)
                     _redraw_quartet(table, arrangements, lottery, random_bits(phase_key, step), nodes, freed)
                 continue
             steps = (effort[phase % 2] + 1) // 2
             for start in range(0, steps, _TRADES_AT_ONCE):
-                room = _room_for(table, room, 2 * _TRADES_AT_ONCE)
-                _trades(table, phase % 2 == 1, phase_key, range(start, min(start + _TRADES_AT_ONCE, steps)), picks)
-        room = _room_for(table, room, 0 if table.by_pair else len(table.ends))
+                run = range(start, min(start + _TRADES_AT_ONCE, steps))
+                _specialised_trades(table, phase % 2 == 1, phase_key, run, picks)
         offsets[2 * sample + 1] = _write(table, is_complement, pairs, offsets[2 * sample], source, target)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from triads_cli.arrays import Floats, Ints
-from triads_cli.measures.census import census
+from triads_cli.measures.census import census, censuses
 from triads_cli.nulls.balancing import balanced
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
@@ -22,22 +22,22 @@ def write_part(job: Job, part: int, *, stored: bool) -> None:
     fit, numbers = fits.read(job), np.array(job.parts[part])
     batches = samples.read(job, part, fit.names) if stored else fit.ensemble(job).batches(job.parts[part])
     is_balancing = job.settings.calibration and job.is_weighted and not job.balanced[part].is_current()
-    is_counting = not job.counts[part].is_current()
-    plain, rebalanced = [], []
+    measured = []
     for batch in batches:
-        if is_counting:
-            plain.append(census(batch, job.statistics))
+        weights = batch.weight[None]
         if is_balancing and fit.strengths is not None:
-            rebalanced.append(census(balanced(batch, fit.strengths), job.statistics[1:]))
+            weights = np.stack([batch.weight, balanced(batch, fit.strengths).weight])
+        measured.append(censuses(batch, weights, job.statistics))
+    plain, *rebalanced = np.concatenate(measured, axis=1)
     if rebalanced:
-        job.balanced[part].write(_long_table(job, numbers, job.statistics[1:], np.concatenate(rebalanced), "balanced"))
-    if not is_counting:
+        job.balanced[part].write(_long_table(job, numbers, job.statistics[1:], rebalanced[0][:, 1:], "balanced"))
+    if job.counts[part].is_current():
         return
     if part == 0:
         network, _ = layers.read(job.links, job.is_weighted)
-        plain.insert(0, census(network.batch(), job.statistics))
+        plain = np.concatenate([census(network.batch(), job.statistics), plain])
         numbers = np.insert(numbers, 0, _OBSERVED)
-    job.counts[part].write(_long_table(job, numbers, job.statistics, np.concatenate(plain)))
+    job.counts[part].write(_long_table(job, numbers, job.statistics, plain))
 
 
 def read(parts: Sequence[Artifact], statistics: int) -> Floats:

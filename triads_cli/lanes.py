@@ -45,6 +45,11 @@ def _each(builder: Any, operation: Callable[..., Any], *runs: Any) -> Any:
     return cgutils.pack_array(builder, [operation(*operands) for operands in vectors])
 
 
+def spread(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, width), None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(ir.IntType(32), width), None))
+
+
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
     kind = vectors[0].type
     function_type = ir.FunctionType(kind, [kind] * len(vectors))
@@ -81,6 +86,19 @@ def zeros(_typing: Any, dtype: Any, vectors: Any) -> Any:
 
 
 @operation
+def counting_from(_typing: Any, first: Any, vectors: Any) -> Any:
+    """Successive integers, for a constant number of vectors."""
+    lanes = _LanesType(first, vectors.literal_value)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(lanes).element
+        steps = [ir.Constant(kind, list(range(WIDTH * k, WIDTH * (k + 1)))) for k in range(lanes.vectors)]
+        return cgutils.pack_array(builder, [builder.add(spread(builder, arguments[0]), step) for step in steps])
+
+    return lanes(first, vectors), generate
+
+
+@operation
 def join(_typing: Any, first: Any, second: Any) -> Any:
     """One run after the other."""
 
@@ -88,6 +106,17 @@ def join(_typing: Any, first: Any, second: Any) -> Any:
         return cgutils.pack_array(builder, [vector for run in runs for vector in cgutils.unpack_tuple(builder, run)])
 
     return _LanesType(first.dtype, first.vectors + second.vectors)(first, second), generate
+
+
+@operation
+def part(_typing: Any, lanes: Any, start: Any, stop: Any) -> Any:
+    """A slice of a run, between constant bounds."""
+    chosen = slice(start.literal_value, stop.literal_value)
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return cgutils.pack_array(builder, cgutils.unpack_tuple(builder, arguments[0])[chosen])
+
+    return _LanesType(lanes.dtype, chosen.stop - chosen.start)(lanes, start, stop), generate
 
 
 @operation
@@ -107,15 +136,41 @@ def add(_typing: Any, first: Any, second: Any) -> Any:
 
 
 @operation
+def subtract(_typing: Any, first: Any, second: Any) -> Any:
+    """For integers."""
+    return first(first, second), lambda _context, builder, _signature, runs: _each(builder, builder.sub, *runs)
+
+
+@operation
 def add_multiple(_typing: Any, total: Any, integers: Any, factor: Any) -> Any:
     """`total + integers * factor`, in floating point."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind = arguments[0].type.element
-        single = builder.insert_element(ir.Constant(kind, None), arguments[2], ir.IntType(32)(0))
-        factors = builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None))
+        kind, factors = arguments[0].type.element, spread(builder, arguments[2])
         return _each(
             builder, lambda a, b: _call(builder, "fmuladd", builder.sitofp(b, kind), factors, a), *arguments[:2]
         )
 
     return total(total, integers, total.dtype), generate
+
+
+@operation
+def matching(_typing: Any, array: Any, index: Any, mask: Any, value: Any) -> Any:
+    """A bit for each of the 16 items from `array[index]` on that equal `value` under the mask."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        run = ir.ArrayType(ir.VectorType(context.get_value_type(array.dtype), 16), 1)
+        items = builder.load(_addresses(context, builder, signature, arguments, run)[0], align=1)
+        masks, values = (spread(builder, argument, 16) for argument in arguments[2:])
+        is_equal = builder.icmp_unsigned("==", builder.and_(items, masks), values)
+        return builder.zext(builder.bitcast(is_equal, ir.IntType(16)), ir.IntType(64))
+
+    return types.int64(array, index, array.dtype, array.dtype), generate
+
+
+@operation
+def lowest_bit(_typing: Any, _bits: Any) -> Any:
+    """Its position."""
+    return types.uint64(types.int64), lambda _context, builder, _signature, bits: builder.cttz(
+        bits[0], cgutils.true_bit
+    )
