@@ -99,6 +99,24 @@ def test_where(links, refusal):
     assert "COLUMN=VALUE" in refusal(YEARS, where=("year>=2010",))
 
 
+TRADE = "layer,source,target,weight,flow\nx,a,b,1,Export\nx,b,01,2,Import\n"
+
+
+@pytest.mark.parametrize(("slip", "meant"), [("flow!=import", "flow!=Import"), ("target!=1", "target!=01")])
+def test_a_where_value_that_is_nearly_right_is_refused(links, refusal, slip, meant):
+    assert f"--where {meant}," in refusal(TRADE, where=(slip,))
+    assert links(TRADE, where=(slip, meant)) == [("x", "a", "b", 1)]
+
+
+def test_a_where_value_that_no_file_holds_is_warned_of(links, save, caplog):
+    caplog.set_level("WARNING", "triads")
+    files = [save(TRADE), save("flow,layer,source,target,weight\nTransit,y,a,b,4\n", "more.csv")]
+    assert len(links(files, where=("flow!=Transit", "flow!=Import"))) == 1
+    assert not caplog.messages
+    assert len(links(files, where=("flow!=Re-export",))) == 3
+    assert 'Its values are "Export", "Import", "Transit"' in caplog.text
+
+
 def test_rows_that_are_not_selected_are_not_checked(links):
     assert len(links(YEARS + "x,,b,(D),1999,road\n", where=("year=2010",))) == 1
 
@@ -197,8 +215,33 @@ def test_totals_by_name(links, refusal, name, row):
     assert "(all)" not in [link[0] for link in kept]
 
 
-def test_names_that_only_resemble_totals(links):
-    assert len(links("source,target\nRest of world,TotalEnergies\nAllier,Total SA\n")) == 2
+@pytest.mark.parametrize("name", ["TOTAL - All products", "Total, all countries", "Total (EU27)", "All items total"])
+def test_totals_with_a_qualifier(links, name):
+    assert links(f'{HEADER}x,a,b,1\nx,a,"{name}",9\n', totals="drop") == [("x", "a", "b", 1)]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Rest of world",
+        "Allier",
+        "TotalEnergies",
+        "Total SA",
+        "Total Produce",
+        "Total, S.A.",
+        "Total (UK) Ltd",
+        "Total Alloys",
+        "Total All-Star",
+    ],
+)
+def test_names_that_only_resemble_totals(links, name):
+    assert links(f'{HEADER}x,a,"{name}",9\n') == [("x", "a", name, 9)]
+
+
+def test_one_of_several_suspected_totals_can_be_dropped(links, refusal):
+    content = f"{HEADER}x,a,World,9\nx,a,ALL,1\n"
+    assert "--totals keep with, say, --where target!=World." in refusal(content)
+    assert links(content, totals="keep", where=("target!=World",)) == [("x", "a", "ALL", 1)]
 
 
 @pytest.mark.parametrize("role", KEYS)
@@ -214,12 +257,12 @@ def test_totals_by_their_sum(links, refusal, role, domestic):
     assert links(whole, totals="drop") == links(frame)
 
 
-def test_accidents_are_not_totals(flows):
-    flows(HEADER + "x,a,b,1\nx,a,c,1\nx,a,d,2\n")
-    one = economy(layers=1)
-    flows(pd.concat([one, one.assign(layer="copy"), one.assign(layer="tiny", weight=one.weight * 1e-6)]))
-    many = economy(layers=600, nodes=5)
-    flows(many.assign(weight=np.ceil(many.weight)))
+def test_accidents_are_not_totals(links):
+    one, many = economy(layers=1), economy(layers=600, nodes=5)
+    lone_sum = pd.DataFrame({"layer": "x", "source": "a", "target": ["b", "c", "d"], "weight": [1, 1, 2]})
+    copies = pd.concat([one, one.assign(layer="copy"), one.assign(layer="tiny", weight=one.weight * 1e-6)])
+    for frame in (lone_sum, copies, many.assign(weight=np.ceil(many.weight))):
+        assert len(links(frame, totals="drop")) == len(frame)
 
 
 @pytest.fixture
@@ -259,37 +302,3 @@ def test_rounded_shares_conserve_value(links, concordance, share):
 )
 def test_bad_concordances(refusal, concordance, content, words):
     assert words in refusal(HEADER + "x,a,b,3\n", concordances=(concordance(content),))
-
-
-TRADE = "layer,source,target,weight,flow\nx,a,b,1,Export\nx,b,01,2,Import\n"
-
-
-@pytest.mark.parametrize(("slip", "meant"), [("flow!=import", "flow!=Import"), ("target!=1", "target!=01")])
-def test_a_where_value_that_is_nearly_right_is_refused(links, refusal, slip, meant):
-    assert f"--where {meant}," in refusal(TRADE, where=(slip,))
-    assert links(TRADE, where=(slip, meant)) == [("x", "a", "b", 1)]
-
-
-def test_a_where_value_that_no_file_holds_is_warned_of(links, save, caplog):
-    caplog.set_level("WARNING", "triads")
-    files = [save(TRADE), save("flow,layer,source,target,weight\nTransit,y,a,b,4\n", "more.csv")]
-    assert len(links(files, where=("flow!=Transit", "flow!=Import"))) == 1
-    assert not caplog.messages
-    assert len(links(files, where=("flow!=Re-export",))) == 3
-    assert 'Its values are "Export", "Import", "Transit"' in caplog.text
-
-
-@pytest.mark.parametrize("name", ["TOTAL - All products", "Total, all countries", "Total (EU27)", "All items total"])
-def test_totals_with_a_qualifier(links, name):
-    assert links(f'{HEADER}x,a,b,1\nx,a,"{name}",9\n', totals="drop") == [("x", "a", "b", 1)]
-
-
-@pytest.mark.parametrize("name", ["Total Produce", "Total, S.A.", "Total (UK) Ltd", "Total Alloys", "Total All-Star"])
-def test_firms_called_total(links, name):
-    assert links(f'{HEADER}x,a,"{name}",9\n') == [("x", "a", name, 9)]
-
-
-def test_one_of_several_suspected_totals_can_be_dropped(links, refusal):
-    content = f"{HEADER}x,a,World,9\nx,a,ALL,1\n"
-    assert "--totals keep with, say, --where target!=World." in refusal(content)
-    assert links(content, totals="keep", where=("target!=World",)) == [("x", "a", "ALL", 1)]

@@ -144,9 +144,18 @@ def test_a_true_number_in_a_workbook_never_has_a_thousands_mark(refusal, workboo
     assert "row 2" in refusal(workbook({"Data": rows}))
 
 
-def test_a_late_accent_decides_the_encoding(flows):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_late_accent_is_read(flows, encoding):
     rows = "".join(f"n{number},m\n" for number in range(40_000))
-    assert "Côte" in flows(f"source,target\n{rows}Côte,m\n".encode("cp1252")).node_names
+    assert "Côte" in flows(f"source,target\n{rows}Côte,m\n".encode(encoding)).node_names
+
+
+def test_an_accent_beyond_the_examined_part_is_utf8_or_refused(flows, refusal, monkeypatch):
+    monkeypatch.setattr("triads_cli.ingest.text._EXAMINED", 1000)
+    content = "source,target\n" + "".join(f"n{number},m\n" for number in range(5000)) + "Côte,m\n"
+    assert "Côte" in flows(content).node_names
+    assert "--encoding cp1252" in refusal(content.encode("cp1252"))
+    assert "Côte" in flows(content.encode("cp1252"), encoding="cp1252").node_names
 
 
 def test_other_encodings_are_named(flows, refusal):
@@ -168,6 +177,10 @@ def test_ambiguous_numbers(links, refusal, cell, point, comma):
 
 def test_a_point_between_commas_is_a_decimal_point(links):
     assert links("source,target,weight\na,b,1.234\n")[0][3] == 1.234
+
+
+def test_a_point_between_bars_is_ambiguous(refusal):
+    assert '"1.234" is ambiguous' in refusal("source|target|weight\na|b|1.234\n")
 
 
 def test_mixed_decimal_marks_are_never_dropped_as_missing(refusal):
@@ -201,6 +214,26 @@ def test_broken_text(refusal, content, words):
 
 def test_hashtags_are_codes(flows):
     assert flows("source,target\n#a,#b\n#b,#c\n").node_names == ["#a", "#b", "#c"]
+
+
+def test_a_comment_is_seen_in_a_column_that_is_not_used(links):
+    content = "id,source,target\n1,a,b\n# 2,b,c\n"
+    assert links(content, columns={"layer": False, "weight": False}) == [("flows", "a", "b", None)]
+
+
+@pytest.mark.parametrize("header", ["layer,source,target,weight\n", ""])
+def test_a_comment_that_could_be_data_is_refused(links, refusal, header):
+    settings = {} if header else {"header": False, "columns": {"layer": 1, "source": 2, "target": 3, "weight": 4}}
+    content = header + '{},"a, b",c,5\nx,a,b,1\n'
+    message = refusal(content.format("# 2 fuel oil"), **settings)
+    assert all(words in message for words in (f"row {1 + bool(header)}:", "quotes", "delete the line"))
+    assert links(content.format('"# 2 fuel oil"'), **settings) == [("# 2 fuel oil", "a, b", "c", 5), ("x", "a", "b", 1)]
+
+
+def test_blank_rows_shift_no_message_when_a_file_takes_both_parsers(refusal):
+    repeated = "layer,source,target,weight,lot\n\nx,a,b,1,#1\n\nx,a,b,2,#2\nx,b,a,3,#3\n"
+    assert all(words in refusal(repeated) for words in ("row 5 repeats", "of row 3", '"lot" ("#1", "#2")'))
+    assert 'row 3: the weight is "?"' in refusal('source,target,weight\n\na, "b",?\nb,c,2\n')
 
 
 @pytest.mark.parametrize("name", ["f.parquet", "f.xlsx", "f.zip", "f.csv.gz"])
@@ -253,21 +286,3 @@ def test_reading_imports_nothing_heavy(save, tmp_path):
     )
     paths = [tmp_path / "f.parquet", save(CLEAN), save(SAVED_AS["thousands points"] + "# end\n", "g.csv")]
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "[]\n"
-
-
-def test_a_comment_is_seen_in_a_column_that_is_not_used(links):
-    content = "id,source,target\n1,a,b\n# 2,b,c\n"
-    assert links(content, columns={"layer": False, "weight": False}) == [("flows", "a", "b", None)]
-
-
-@pytest.mark.parametrize("header", ["layer,source,target,weight\n", ""])
-def test_a_comment_that_could_be_data_is_refused(links, refusal, header):
-    settings = {} if header else {"header": False, "columns": {"layer": 1, "source": 2, "target": 3, "weight": 4}}
-    content = header + '{},"a, b",c,5\nx,a,b,1\n'
-    message = refusal(content.format("# 2 fuel oil"), **settings)
-    assert all(words in message for words in (f"row {1 + bool(header)}:", "quotes", "delete the line"))
-    assert links(content.format('"# 2 fuel oil"'), **settings) == [("# 2 fuel oil", "a, b", "c", 5), ("x", "a", "b", 1)]
-
-
-def test_a_point_between_bars_is_ambiguous(refusal):
-    assert '"1.234" is ambiguous' in refusal("source|target|weight\na|b|1.234\n")

@@ -1,31 +1,17 @@
 """Columns of codes. Text is handled once per distinct code; the rows only ever hold integers."""
 
-import datetime
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Bools, Ints
+from triads_cli.arrays import Bools, Index, Ints
 from triads_cli.ingest.arrow import Column, assembled, to_numpy
+from triads_cli.ingest.cells import as_text
 from triads_cli.ingest.threads import gather, in_blocks
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\u202f", "''\"\"--  ")
-
-
-def as_text(cell: object) -> str:
-    """A cell as its author sees it: no padding, one form of each accent, and 11 where a workbook stores 11.0."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip().strip("\0\ufeff\u200b"))
-    if cell is None or cell != cell:
-        return ""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, bytes):
-        return as_text(cell.decode(errors="backslashreplace"))
-    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.date) else str(cell)
 
 
 def index_type(count: int) -> np.dtype[np.signedinteger]:
@@ -54,6 +40,7 @@ class Codes:
     def from_arrow(cls, column: Column) -> "Codes":
         if not pa.types.is_dictionary(column.type):
             column = column.dictionary_encode()
+        # Each chunk has a dictionary of its own. Only their distinct entries become Python strings.
         dictionaries = [chunk.dictionary for chunk in column.chunks]
         entries = (
             pa.chunked_array(dictionaries, column.type.value_type)
@@ -62,19 +49,19 @@ class Codes:
         )
         cells = [*map(as_text, entries.dictionary.to_pylist()), *[""] * bool(column.null_count)]
         distinct = cls.of(cells).against(sorted(set(cells)))
-        # Each chunk has a dictionary of its own. Its nulls get the position -1, and so the empty code appended here.
         positions = np.split(
             distinct.index[to_numpy(entries.indices, np.int32)], np.cumsum(list(map(len, dictionaries)), dtype=int)
         )
 
         def convert(number: int) -> Ints:
+            # A null takes the position -1, and so the empty code that ends `cells`.
             return np.append(positions[number], distinct.index[-1:]).take(
                 to_numpy(column.chunk(number).indices, np.int32, null=-1)
             )
 
         return cls(distinct.names, assembled(column, distinct.index.dtype, convert))
 
-    def __getitem__(self, row: int | np.integer) -> str:
+    def __getitem__(self, row: Index) -> str:
         return self.names[int(self.index[row])]
 
     def to_list(self) -> list[str]:

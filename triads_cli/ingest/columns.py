@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import Codes, as_text
-from triads_cli.ingest.header import Request, folded
+from triads_cli.ingest.cells import as_text, folded
+from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.numbers import is_number
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.wording import listing, quoted
 
@@ -58,9 +59,7 @@ def _check_roles(request: Request, optional: Collection[str]) -> None:
                 f"`columns` of {request.section} takes the keys {listing(request.roles)}, not {quoted(role)}."
             )
         if column is True or (column is False and role not in optional):
-            raise InputError(
-                f"Give the {role} column a name or a position: {request.option(f'columns.{role}', 'NAME')}."
-            )
+            raise InputError(f"Give the {role} column a name or a position: {request.column_option(role)}.")
 
 
 def refuse_left_over(table: Table, request: Request, absent: Collection[str], used: Collection[int]) -> None:
@@ -74,13 +73,13 @@ def refuse_left_over(table: Table, request: Request, absent: Collection[str], us
         raise no_such_column(
             table,
             role,
-            f"If one of them is the {role}, say {request.option(f'columns.{role}', 'NAME')}; "
-            f"if none is, say {request.option(f'columns.{role}', False)}.",
+            f"If one of them is the {role}, say {request.column_option(role)}; "
+            f"if none is, say {request.column_option(role, False)}.",
         )
 
 
 def _how_to_name(table: Table, request: Request, role: str) -> str:
-    remedy = f"Give the {role} column's name, or its position from 1, with {request.option(f'columns.{role}', 'NAME')}."
+    remedy = f"Give the {role} column's name, or its position from 1, with {request.column_option(role)}."
     if role == "year":
         return f"{remedy} If the file holds a single year, state it, as in {request.option('year', 2017)}."
     if len(table.headings) == 1:
@@ -98,7 +97,7 @@ def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]
         if roles.setdefault(position, role) != role:
             raise InputError(
                 f"{table.name}: {quoted(table.heading(position))} cannot be both the {roles[position]} and the {role}. "
-                f"Choose another with {request.option(f'columns.{role}', 'NAME')}."
+                f"Choose another with {request.column_option(role)}."
             )
 
 
@@ -110,5 +109,5 @@ def refuse_data_as_header(table: Table, request: Request, found: dict[str, int],
         if by_position and heading and (is_number(heading) or any(heading in column.names for column in codes)):
             raise InputError(
                 f"{table.name}: the first row, {listing(table.headings)}, looks like data. If it is, "
-                f"say {request.option('header', False)}; if not, say {request.option(f'columns.{role}', heading)}."
+                f"say {request.option('header', False)}; if not, say {request.column_option(role, heading)}."
             )

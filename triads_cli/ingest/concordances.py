@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import fsum
+from math import fsum, isnan
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from triads_cli.errors import InputError
+from triads_cli.ingest.cells import folded, reach
 from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.columns import assign_roles, find_column
 from triads_cli.ingest.files import open_table
-from triads_cli.ingest.header import Request, folded, reach
 from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.numbers import parse_numbers
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import ConcordanceSpec
 from triads_cli.ingest.tables import Table
@@ -56,13 +57,13 @@ def _has_only_the_usual_columns(table: Table, request: Request) -> bool:
 def _whole(code: str, lines: list[tuple[str, float, int]], table: Table, request: Request) -> dict[str, float]:
     """One code's shares, as fractions or percentages, scaled to add up to exactly 1."""
     targets, shares, rows = zip(*lines, strict=True)
-    if len(set(targets)) == 1 and all(share != share or share in (1, 100) for share in shares):
+    if len(set(targets)) == 1 and all(isnan(share) or share in (1, 100) for share in shares):
         return {targets[0]: 1.0}
     place = f"{table.place(rows[-1])}: {quoted(code)} goes to {listing(targets)}"
     if not all(share >= 0 for share in shares):
         raise InputError(
             f"{place}, but not with a share of 0 or more for each. "
-            f"Fill in a column `share`, or name it with {request.option('columns.share', 'NAME')}."
+            f"Fill in a column `share`, or name it with {request.column_option('share')}."
         )
     total = fsum(shares)
     if min(abs(total - 1), abs(total / 100 - 1)) > _ROUNDING:
@@ -82,6 +83,7 @@ def apply_concordance(rows: Rows, concordance: Concordance, roles: Sequence[str]
         shares = np.array([share for split in splits for share in split.values()])
         sizes = np.array([len(split) for split in splits])
         fine = rows.keys[role].index
+        # `entry` is each row's place in `targets` and `shares`. The copies of a row take consecutive places.
         entry, copies = (np.cumsum(sizes) - sizes)[fine], sizes[fine]
         if (copies > 1).any():
             source = np.repeat(np.arange(len(rows)), copies)

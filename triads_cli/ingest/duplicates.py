@@ -5,7 +5,7 @@ import numpy as np
 from triads_cli.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import Codes, on_common_names
-from triads_cli.ingest.header import Request
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.wording import listing, quoted
 
@@ -16,14 +16,14 @@ def repeated_rows(rows: Rows, repeats: Bools, request: Request) -> InputError:
     codes = ", ".join(f"{role} {quoted(keys[row])}" for role, keys in rows.keys.items())
     differences = _differences(rows, repeats, row)
     add_up = f"add them up with {request.option('duplicates', 'sum')}"
-    remedy = f"No other column tells them apart. Remove the repeats, or {add_up}."
     if differences:
         heading, values = next(iter(differences.items()))
         condition = f"{heading}={values[0]}"
         told = ", ".join(f"{quoted(heading)} ({listing(values, 2)})" for heading, values in differences.items())
         remedy = f"Such rows differ in {told}. Select some, as in {request.option('where', condition)}, or {add_up}."
-    elif request.section == "flows":
-        remedy = remedy.replace("Remove the repeats,", "Remove the repeats, select rows with --where,")
+    else:
+        select = f"select rows with {request.option('where', 'COLUMN=VALUE')}"
+        remedy = f"No other column tells them apart. Remove the repeats, {select}, or {add_up}."
     earlier = rows.place(row - 1).removeprefix(f"{rows.locate(row)[0].table.name}, ")
     return InputError(
         f"{rows.place(row)} repeats the {codes} of {earlier} (repeated rows in all: {int(repeats.sum()):,}). {remedy}"

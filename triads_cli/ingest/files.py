@@ -10,12 +10,15 @@ from pathlib import Path
 import pyarrow as pa
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.header import Request, folded
+from triads_cli.ingest.cells import folded
+from triads_cli.ingest.delimited import DelimitedTable
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import ParquetTable, Table, Worksheet
 from triads_cli.ingest.text import Content
 from triads_cli.ingest.wording import listing, quoted
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_PARQUET = (".parquet", ".pq", ".parq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat")
 _MAP_ABOVE = 1 << 24  # bytes; copying a large file into memory takes half as long as parsing it
@@ -64,30 +67,23 @@ def _damaged(path: Path, error: Exception) -> InputError:
 
 def _open(path: Path, request: Request) -> dict[str, Table]:
     suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq", ".parq"):
+    if suffix in _PARQUET:
         return {"": ParquetTable(path, request)}
     if suffix in _WORKBOOKS:
         return _open_workbook(path, request)
     if suffix == ".zip":
         return _open_archive(path, request)
-    return {"": _open_text(str(path), _decompressed(path), request)}
+    return {"": DelimitedTable(str(path), _decompressed(path), request)}
 
 
 def _decompressed(path: Path) -> Content:
     suffix = path.suffix.lower()
+    is_large = path.stat().st_size > _MAP_ABOVE
     with path.open("rb") as file:
-        content = (
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size > _MAP_ABOVE else file.read()
-        )
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
     if suffix in _CODECS:
         return bytes(pa.input_stream(pa.py_buffer(content), _CODECS[suffix]).read())
     return lzma.decompress(content) if suffix == ".xz" else content
-
-
-def _open_text(name: str, content: Content, request: Request) -> Table:
-    from triads_cli.ingest.delimited import DelimitedTable
-
-    return DelimitedTable(name, content, request)
 
 
 def _open_archive(path: Path, request: Request) -> dict[str, Table]:
@@ -100,7 +96,7 @@ def _open_archive(path: Path, request: Request) -> dict[str, Table]:
         if not members or any(member.flag_bits & 1 for member in members.values()):
             raise InputError(f"{path} holds no .csv, .tsv or .txt file that opens without a password. Unpack it first.")
         return {
-            name: _open_text(f"{path}, file {quoted(name)}", archive.read(name), request)
+            name: DelimitedTable(f"{path}, file {quoted(name)}", archive.read(name), request)
             for name in _chosen(path, list(members), request)
         }
 

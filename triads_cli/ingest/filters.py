@@ -2,101 +2,91 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from triads_cli.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import Codes, as_text
+from triads_cli.ingest.cells import as_text
+from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.columns import find_column, no_such_column
-from triads_cli.ingest.header import Request
+from triads_cli.ingest.request import InputRequest, Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.wording import listing, quoted
 
 log = logging.getLogger("triads")
 
 
-@dataclass
-class Filter:
-    """The conditions on one column."""
+class Condition(NamedTuple):
+    column: str
+    operator: str  # = or !=
+    value: str
 
-    wanted: set[str] = field(default_factory=set)
-    unwanted: set[str] = field(default_factory=set)
-
-    def rejects(self, code: str) -> bool:
-        return code in self.unwanted or (bool(self.wanted) and code not in self.wanted)
+    def __str__(self) -> str:
+        return "".join(self)
 
 
-def parse_filters(
-    conditions: Sequence[str], table: Table, request: Request, roles: Mapping[str, int]
-) -> dict[int, Filter]:
-    """The filters by the position of their column. A column may also be called by its role."""
-    filters: dict[int, Filter] = {}
-    for condition in conditions:
-        _, operator, value = _parts(condition, request)
-        chosen = filters.setdefault(column_of(condition, table, request, roles), Filter())
-        (chosen.unwanted if operator == "!=" else chosen.wanted).add(value)
-    return filters
+def locate_conditions(table: Table, request: InputRequest, roles: Mapping[str, int]) -> dict[Condition, int]:
+    """The conditions of `where`, each with the position of its column. A column may also be called by its role."""
+    located = {}
+    for text in request.spec.where:
+        condition = _parsed(text, request)
+        position = find_column(table, condition.column)
+        if position is None and condition.column not in roles:
+            raise no_such_column(table, condition.column, f"Correct {request.option('where', text)}.")
+        located[condition] = roles[condition.column] if position is None else position
+    return located
 
 
-def _parts(condition: str, request: Request) -> tuple[str, str, str]:
-    parsed = re.fullmatch(r"(.+?)(?<![<>])(!=|==?)(.*)", condition, re.DOTALL)
-    if not parsed:
+def _parsed(text: str, request: Request) -> Condition:
+    parts = re.fullmatch(r"(.+?)(?<![<>])(!=|==?)(.*)", text, re.DOTALL)
+    if not parts:
         example = request.option("where", "year=2010")
-        raise InputError(f"The condition {quoted(condition)} is not COLUMN=VALUE or COLUMN!=VALUE, as in {example}.")
-    column, operator, value = map(as_text, parsed.groups())
-    return column, operator, value
+        raise InputError(f"The condition {quoted(text)} is not COLUMN=VALUE or COLUMN!=VALUE, as in {example}.")
+    return Condition(as_text(parts[1]), parts[2].replace("==", "="), as_text(parts[3]))
 
 
-def column_of(condition: str, table: Table, request: Request, roles: Mapping[str, int]) -> int:
-    column = _parts(condition, request)[0]
-    position = find_column(table, column)
-    if position is None and column not in roles:
-        raise no_such_column(table, column, f"Correct {request.option('where', condition)}.")
-    return roles[column] if position is None else position
+def rejected(conditions: Mapping[Condition, int], columns: Mapping[int, Codes], rows: int) -> Bools:
+    """Several = on one column mean any of them. All else must hold together."""
+    marked = np.zeros(rows, bool)
+    for position in set(conditions.values()):
+        here = [condition for condition, at in conditions.items() if at == position]
+        wanted = {condition.value for condition in here if condition.operator == "="} or set(columns[position].names)
+        wanted -= {condition.value for condition in here if condition.operator == "!="}
+        marked |= ~columns[position].where(wanted.__contains__)
+    return marked
 
 
-def check_values_occur(held: Mapping[str, set[str]], request: Request) -> None:
+def nothing_matches(name: str, held: Mapping[Condition, list[str]]) -> InputError:
+    """`held` has, for each condition, the values of its column in the table of this name."""
+    by_column = {condition.column: codes for condition, codes in held.items()}
+    contents = "; ".join(f"{quoted(column)} holds {_shown(codes)}" for column, codes in by_column.items())
+    return InputError(
+        f"No row matches {' and '.join(quoted(str(condition)) for condition in held)}. In {name}, {contents}. "
+        "Correct the condition; values are compared as text."
+    )
+
+
+def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> None:
     """`held` has, for each condition, the values of its column in all files."""
-    parts = {condition: _parts(condition, request) for condition in held}
-    for condition, (column, operator, value) in parts.items():
-        if value in held[condition]:
+    for condition, codes in held.items():
+        if condition.value in codes:
             continue
-        # Someone who names both spellings has made no slip.
-        twins = sorted(
-            code
-            for code in held[condition]
-            if _loosely(code) == _loosely(value) and (column, operator, code) not in parts.values()
-        )
-        absent = f"The condition {quoted(condition)} names a value that {quoted(column)} never holds"
-        if twins:
+        absent = f"The condition {quoted(str(condition))} names a value that {quoted(condition.column)} never holds"
+        near = [condition._replace(value=code) for code in sorted(codes) if _loosely(code) == _loosely(condition.value)]
+        if meant := [other for other in near if other not in held]:  # someone who names both has made no slip
             raise InputError(
-                f"{absent}, though it holds {listing(twins)}. Values are compared as text: "
-                f"say {request.option('where', column + operator + twins[0])}, or leave the condition out."
+                f"{absent}, though it holds {listing(other.value for other in meant)}. Values are compared as text: "
+                f"say {request.option('where', str(meant[0]))}, or leave the condition out."
             )
-        log.warning("%s. Its values are %s.", absent, listing(sorted(held[condition]), 12))
+        log.warning("%s. Its values are %s.", absent, _shown(codes))
+
+
+def _shown(codes: Iterable[str]) -> str:
+    return listing(sorted(filter(None, codes)), 12)
 
 
 def _loosely(code: str) -> str:
     return re.sub(r"^0+(?=\d)", "", code).casefold()
-
-
-def rejected(filters: Mapping[int, Filter], columns: Mapping[int, Codes], rows: int) -> Bools:
-    marked = np.zeros(rows, bool)
-    for position, conditions in filters.items():
-        marked |= columns[position].where(conditions.rejects)
-    return marked
-
-
-def nothing_matches(conditions: Sequence[str], table: Table, request: Request, roles: Mapping[str, int]) -> InputError:
-    positions = list(parse_filters(conditions, table, request, roles))
-    held = "; ".join(
-        f"{quoted(table.heading(position))} holds {listing(sorted(filter(None, codes.names)), 12)}"
-        for position, codes in zip(positions, table.read(positions)[0], strict=True)
-    )
-    return InputError(
-        f"No row matches {' and '.join(map(quoted, conditions))}. In {table.name}, {held}. "
-        "Correct the condition; values are compared as text."
-    )

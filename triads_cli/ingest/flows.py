@@ -4,18 +4,13 @@ from dataclasses import dataclass
 
 from triads_cli.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.cleaning import Cleaner
+from triads_cli.ingest.cleaning import checked, coarsened, finished
 from triads_cli.ingest.ledger import Entry
-from triads_cli.ingest.loading import Schema, Sources, load
+from triads_cli.ingest.loading import Sources, load
+from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import InputSpec
 
-_SCHEMA = Schema(
-    section="flows",
-    roles=("layer", "source", "target", "weight"),
-    optional=("layer", "weight"),
-    kinds={"layer": ("layer",), "node": ("source", "target")},
-)
 _AGGREGATE = "(all)"
 
 
@@ -36,11 +31,17 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
     """Read, check and clean files of flows, or a data frame. No bit of the result depends on the order of the rows."""
     if spec.year is not None or spec.digits is not None:
         raise InputError("`year` and `digits` do not apply to [flows]. Use `where` or a concordance there.")
-    rows = load(sources, spec, _SCHEMA)
-    cleaner = Cleaner(spec, _SCHEMA, rows)
-    rows = _without_reserved_name(cleaner.coarsen(cleaner.check(rows)))
+    request = InputRequest(
+        spec,
+        section="flows",
+        roles=("layer", "source", "target", "weight"),
+        optional=("layer", "weight"),
+        kinds={"layer": ("layer",), "node": ("source", "target")},
+    )
+    rows = checked(load(sources, request), request)
+    rows = _without_reserved_name(coarsened(rows, request))
     layers = rows.keys["layer"].used()
-    rows, ledger = cleaner.finish(rows)
+    rows, ledger = finished(rows, request)
     nodes = sorted({*rows.keys["source"].used(), *rows.keys["target"].used()})
     return Flows(
         layer_names=layers,
@@ -48,7 +49,7 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
         layer=rows.keys["layer"].against(layers).to_int32(),
         source=rows.keys["source"].against(nodes).to_int32(),
         target=rows.keys["target"].against(nodes).to_int32(),
-        weight=rows.value if cleaner.weighted else None,
+        weight=rows.value if rows.weighted else None,
         ledger=ledger,
     )
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from triads_cli.errors import InputError
+from triads_cli.ingest.cells import folded
 from triads_cli.ingest.columns import assign_roles, no_such_column
 from triads_cli.ingest.files import open_tables
-from triads_cli.ingest.header import Request, folded
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.spec import LabelKind, LabelSpec
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.wording import listing, quoted
@@ -123,12 +124,14 @@ def _positions(table: Table, request: Request) -> dict[str, int]:
     guessable = ("code", "name") if len(list(filter(None, table.headings)) or table.headings) > 1 else ()
     positions = assign_roles(table, request, optional=(*guessable, "kind"))
     for role, pattern in (("code", _CODE_HEADING), ("name", _NAME_HEADING)):
+        if role in positions:
+            continue
         free = [position for position in range(len(table.headings)) if position not in positions.values()]
-        free.sort(key=lambda p: (not pattern.search(folded(table.headings[p])), not table.headings[p]))
-        if role not in positions and not free:
-            raise no_such_column(table, role, f"Add one, or say {request.option(f'columns.{role}', 'NAME')}.")
-        if role not in positions:
-            positions[role] = free[0]
+        if not free:
+            raise no_such_column(table, role, f"Add one, or say {request.column_option(role)}.")
+        positions[role] = min(
+            free, key=lambda p: (not pattern.search(folded(table.headings[p])), not table.headings[p])
+        )
     return positions
 
 

@@ -1,6 +1,7 @@
 """The account of an input: what was read equals what was kept plus each named loss."""
 
 import math
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ class Entry(Struct, frozen=True):
     value: float
 
 
-def balance(rows_read: int, losses: list[Entry], kept: Entry) -> list[Entry]:
+def balance(rows_read: int, losses: Sequence[Entry], kept: Entry) -> list[Entry]:
     """The whole ledger, with one line for each kind of loss that occurred."""
     lines = []
     for item in dict.fromkeys(loss.item for loss in losses if loss.rows):

@@ -8,7 +8,7 @@ import pyarrow as pa
 from triads_cli.errors import InputError
 from triads_cli.ingest.arrow import Column
 from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.header import Request
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.totals import is_total_name
 from triads_cli.ingest.wording import listing, quoted

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from triads_cli.arrays import Bools, Floats
 from triads_cli.errors import InputError
 from triads_cli.ingest.arrow import Column, joined
-from triads_cli.ingest.header import Request
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.wording import quoted
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from triads_cli.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.cleaning import Cleaner
+from triads_cli.ingest.cleaning import checked, coarsened, finished
 from triads_cli.ingest.ledger import Entry
-from triads_cli.ingest.loading import Schema, Sources, load
+from triads_cli.ingest.loading import Sources, load
+from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import InputSpec
 from triads_cli.ingest.totals import is_total_name
-from triads_cli.ingest.wording import listing, option, quoted
+from triads_cli.ingest.wording import listing, quoted
 
 _YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31)?")
 
@@ -32,15 +33,15 @@ class Panel:
 
 def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
     """Read, check and clean one panel. `name` is its table in the config: "technologies" or "products"."""
-    schema = Schema(
+    request = InputRequest(
+        spec,
         section=name,
         roles=("year", "country", "activity", "value"),
         optional=() if spec.year is None else ("year",),
         kinds={"year": ("year",), "country": ("country",), "activity": ("activity",)},
     )
-    rows = load(sources, spec, schema)
-    cleaner = Cleaner(spec, schema, rows)
-    rows, ledger = cleaner.finish(cleaner.coarsen(cleaner.check(_with_years(rows, spec, name))))
+    rows = checked(_with_years(load(sources, request), request), request)
+    rows, ledger = finished(coarsened(rows, request), request)
     years, countries, activities = (codes.against(codes.used()) for codes in rows.keys.values())
     return Panel(
         years=list(map(int, years.names)),
@@ -54,15 +55,16 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
     )
 
 
-def _with_years(rows: Rows, spec: InputSpec, name: str) -> Rows:
+def _with_years(rows: Rows, request: InputRequest) -> Rows:
     """Years in one spelling, which sorts as numbers do, and only the year that the user chose, if any."""
+    spec = request.spec
     if spec.totals == "drop":
         rows = rows.drop({"totals": rows.keys["year"].where(is_total_name)})
     written = rows.keys["year"]
     wrong = written.where(lambda year: year and not _YEAR.fullmatch(year))
     if wrong.any():
         row = rows.first(wrong)
-        remedy = option(name, "where", f"year!={written[row]}")
+        remedy = request.option("where", f"year!={written[row]}")
         raise InputError(f"{rows.place(row)}: {quoted(written[row])} is not a year. Correct it, or say {remedy}.")
     years = written.renamed(lambda year: parsed[1].zfill(4) if (parsed := _YEAR.fullmatch(year)) else year)
     rows = rows.with_keys({"year": years})
@@ -72,6 +74,6 @@ def _with_years(rows: Rows, spec: InputSpec, name: str) -> Rows:
     if others.all():
         raise InputError(
             f"{rows.parts[0].table.name} has no row for {spec.year}, only for {listing(years.used(), 30)}. "
-            f"Change or remove `year` under [{name}] in the config."
+            f"Change or remove `year` under [{request.section}] in the config."
         )
     return rows.drop({"other years": others})

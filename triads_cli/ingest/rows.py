@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from triads_cli.arrays import Array, Bools, Floats, Ints
+from triads_cli.arrays import Array, Bools, Floats, Index, Ints
 from triads_cli.ingest.codes import Codes, index_type
 from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.tables import Table
@@ -29,18 +29,20 @@ class Rows:
     value: Floats
     origin: Ints  # each row's position among all that were read
     parts: Sequence[Part]
+    weighted: bool  # if not, each row was given the value 1
+    count_read: int
     losses: tuple[Entry, ...] = ()
 
     def __len__(self) -> int:
         return len(self.value)
 
-    def locate(self, row: int | np.integer) -> tuple[Part, int]:
+    def locate(self, row: Index) -> tuple[Part, int]:
         """The file from which a row came, and its position there."""
         origin = int(self.origin[row])
         part = self.parts[bisect_right(self.parts, origin, key=lambda part: part.start) - 1]
         return part, origin - part.start
 
-    def place(self, row: int | np.integer) -> str:
+    def place(self, row: Index) -> str:
         part, position = self.locate(row)
         return part.table.place(position)
 

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.arrow import Column, text_column
-from triads_cli.ingest.codes import Codes, as_text
-from triads_cli.ingest.header import TOP_ROWS, Request, find_header
+from triads_cli.ingest.cells import as_text
+from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.header import TOP_ROWS, find_header
+from triads_cli.ingest.request import Request
 from triads_cli.ingest.threads import in_threads
 from triads_cli.ingest.wording import quoted
 
@@ -95,8 +98,6 @@ def _numbers_or_text(column: Column) -> Column:
 
 class ParquetTable(_TypedTable):
     def __init__(self, path: Path, request: Request) -> None:
-        import pyarrow.parquet as pq
-
         self.name = str(path)
         with pq.ParquetFile(path) as file:
             schema = file.schema_arrow
@@ -109,8 +110,6 @@ class ParquetTable(_TypedTable):
         self.headings = list(map(as_text, self._fields))
 
     def _column(self, position: int) -> Column:
-        import pyarrow.parquet as pq
-
         field = self._fields[position]
         with pq.ParquetFile(self.name, read_dictionary=[field]) as file:
             return file.read([field], use_threads=False).column(0)

@@ -1,13 +1,18 @@
 """Noticing a total, such as the world, among the codes: it would count everything twice."""
 
 import re
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
-from triads_cli.ingest.rows import Rows, combined
+from triads_cli.arrays import Bools
+from triads_cli.errors import InputError
+from triads_cli.ingest.request import InputRequest
+from triads_cli.ingest.rows import Rows
+from triads_cli.ingest.sums import find_sums
+from triads_cli.ingest.threads import in_threads
+from triads_cli.ingest.wording import listing, quoted
 
 _TOTAL = r"((grand|sub|world)[\W_]*)?totals?"
 _WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries)"
@@ -20,80 +25,50 @@ _TOTAL_FORMS = (
     rf"{_TOTAL}\s*[(\[][^()\[\]]*[)\]]",
 )
 _TOTAL_NAME = re.compile(rf"[\W_]*({'|'.join(_TOTAL_FORMS)})[\W_]*", re.IGNORECASE)
-_TOLERANCE = 1e-3
-_NEAR_HALF = 0.05  # leaves room for rounding and suppressed cells
-_ENOUGH = 4  # different sums that a code must match before that is no accident
 
 
 def is_total_name(code: str) -> bool:
     return _TOTAL_NAME.fullmatch(code) is not None
 
 
-class _Holdings(NamedTuple):
-    """The codes of some consecutive rows, and the value that each holds."""
-
-    rows: slice
-    codes: Ints
-    values: Floats  # two rows: with self-loops, and without
-
-
-def find_sums(rows: Rows, role: str) -> set[str]:
-    """The codes that equal the sum of the rest. The rows must be sorted and unique.
-
-    One pass finds the codes with about half of a layer's value; only those are compared partner by partner.
-    """
-    loops = rows.self_loops()
-    layers = _holdings_by_layer(rows, role, loops)
-    found: set[str] = set()
-    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
-    for without_loops in range(1 + loops.any()):
-        suspect = np.full(len(rows), -1, rows.keys[role].index.dtype)
-        for layer in layers:
-            values = layer.values[without_loops]
-            if abs(values.max() - values.sum() / 2) < _NEAR_HALF * values.sum():
-                suspect[layer.rows] = layer.codes[values.argmax()]
-        examined = (suspect >= 0) & ~loops if without_loops else suspect >= 0
-        if examined.any():
-            found |= _confirmed(rows.select(examined), role, suspect[examined])
-    return found
+def without_named_totals(rows: Rows, request: InputRequest) -> Rows:
+    if request.spec.totals == "keep":
+        return rows
+    names = {role: rows.keys[role].names for roles in request.summable.values() for role in roles}
+    return _without(rows, {role: set(filter(is_total_name, names[role])) for role in names}, request, "by its name")
 
 
-def _holdings_by_layer(rows: Rows, role: str, loops: Bools) -> list[_Holdings]:
-    """One entry for each layer or year; or a single one, if the layers themselves are the codes in question."""
-    layers, codes = next(iter(rows.keys.values())), rows.keys[role]
-    starts = layers.index.searchsorted(np.arange(len(layers.names), dtype=layers.index.dtype)).tolist()
-    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(rows)]) if stop > start]
-    each = [_Holdings(span, *_summed(codes.index[span], rows.value[span], loops[span])) for span in spans]
-    if codes is not layers:
-        return each
-    return [_Holdings(slice(None), np.hstack([one.codes for one in each]), np.hstack([one.values for one in each]))]
+def without_summed_totals(rows: Rows, request: InputRequest) -> Rows:
+    """The rows must be sorted and unique. A node that is a total as a source goes as a target too, and vice versa."""
+    if request.spec.totals == "keep" or not rows.weighted or not len(rows):
+        return rows
+    kin = {role: roles for roles in request.summable.values() for role in roles}
+    sums = dict(zip(kin, in_threads(partial(find_sums, rows), kin), strict=True))
+    totals = {role: {code for other in roles for code in sums[other]} for role, roles in kin.items()}
+    return _without(rows, totals, request, "since it equals the sum of the rest")
 
 
-def _summed(codes: Ints, value: Floats, loops: Bools) -> tuple[Ints, Floats]:
-    low, high = int(codes.min()), int(codes.max())
-    if high - low < len(codes):  # dense enough to spare the sort
-        distinct, position = np.arange(low, high + 1), codes - low
-    else:
-        distinct, position = np.unique(codes, return_inverse=True)
-    sums = np.bincount(position, value) if high > low else value.sum(keepdims=True)
-    return distinct, np.stack([sums, sums - np.bincount(position[loops], value[loops], len(sums))])
+def _without(rows: Rows, totals: Mapping[str, set[str]], request: InputRequest, evidence: str) -> Rows:
+    """`totals` has the suspected codes of each role."""
+    marks = {role: rows.keys[role].where(codes.__contains__) for role, codes in totals.items() if codes}
+    if not marks:
+        return rows
+    marked = np.logical_or.reduce(list(marks.values()))
+    if request.spec.totals == "refuse" and marked.any():
+        raise _refusal(rows, rows.first(marked), marks, request, evidence)
+    return rows.drop({"totals": marked})
 
 
-def _confirmed(rows: Rows, role: str, suspect: Ints) -> set[str]:
-    """The suspects that equal the sum of the rest for most partners, and for enough of them."""
-    codes = rows.keys[role]
-    _, group = np.unique(combined([keys for other, keys in rows.keys.items() if other != role]), return_inverse=True)
-    is_suspect = codes.index == suspect
-    others = np.where(is_suspect, 0.0, rows.value)
-    rest = np.bincount(group, others)
-    largest = np.zeros(len(rest))
-    np.maximum.at(largest, group, others)
-    # Being equal to one other value shows a copy, not a sum.
-    telling = is_suspect & (largest < (1 - 2 * _TOLERANCE) * rest)[group]
-    code, value = codes.index[telling], rows.value[telling]
-    matches = abs(value - rest[group[telling]]) <= _TOLERANCE * value
-    return {
-        codes.names[position]
-        for position in np.unique(code[matches]).tolist()
-        if matches[code == position].mean() >= 0.5 and len(np.unique(value[matches & (code == position)])) >= _ENOUGH
-    }
+def _refusal(rows: Rows, row: int, marks: Mapping[str, Bools], request: InputRequest, evidence: str) -> InputError:
+    role = next(role for role in marks if marks[role][row])
+    code, keep = rows.keys[role][row], request.option("totals", "keep")
+    found = sorted({code for role in marks for code in rows.keys[role].take(np.flatnonzero(marks[role])).used()})
+    message = (
+        f"{rows.place(row)}: the {role} {quoted(code)} looks like a total, {evidence}, and would count everything "
+        f"twice. Leave out {listing(found)} with {request.option('totals', 'drop')}, or say {keep}."
+    )
+    if len(found) > 1:
+        kin = next(roles for roles in request.kinds.values() if role in roles)
+        only_this = [request.option("where", f"{each}!={code}") for each in kin if code in rows.keys[each].used()]
+        message += f" To leave out one and keep the rest, use {keep} with, say, {' '.join(only_this)}."
+    return InputError(message)
