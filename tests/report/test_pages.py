@@ -13,7 +13,7 @@ import pytest
 from tests.report.names import NODE
 from triads_cli.report import page, synergy_page, triad_page
 from triads_cli.report.heat_map import HeatMap
-from triads_cli.report.synergy_study import SynergyStudy
+from triads_cli.report.synergy_results import SynergyResults
 from triads_cli.report.tables import shortened
 from triads_cli.report.wording import distinct_names
 from triads_cli.runtime.results import read_report
@@ -22,6 +22,10 @@ from triads_cli.runtime.results import read_report
 def prose(document):
     body = document[document.index("<main>") : document.index("</main>")]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def with_settings(record, **changes):
+    return record | {"settings": record["settings"] | changes}
 
 
 def test_the_report_folder_names_no_node(triad_out):
@@ -36,20 +40,23 @@ def test_the_report_folder_names_no_node(triad_out):
 def test_the_opening_and_the_methods_follow_the_run(triad_out):
     tables, record = read_report(triad_out)
     [lead] = [r for r in tables["overview"].to_pylist() if (r["model"], r["statistic"]) == ("reciprocal", "count")]
-    text = prose(triad_page.render(tables, record | {"settings": record["settings"] | {"seed": 77}}))
+    text = prose(triad_page.render(tables, with_settings(record, seed=77)))
     assert f"{lead['with_verdict']:.0f} of 5 tested layers" in text
     for phrase in ("9 a one-way cycle", "200 networks", "seed was 77", "Besag", "CRWCM", "numpy", "1 layer failed"):
         assert phrase in text
     assert "not calibrated" not in text
 
 
-def test_a_lone_finding_among_many_layers_is_not_overclaimed(triad_out):
+@pytest.mark.parametrize(("found", "by_chance"), [(364, False), (31, False), (30, True), (1, True)])
+def test_without_a_small_q_only_many_findings_are_more_than_chance(triad_out, found, by_chance):
     tables, record = read_report(triad_out)
-    lone = {"layers": 400, "tested": 400, "with_verdict": 1.0, "expected_by_chance": 20.0, "discoveries": 0.0}
-    tables["overview"] = pa.Table.from_pylist([row | lone for row in tables["overview"].to_pylist()])
-    text = prose(triad_page.render(tables, record))
-    assert "1 of 400 tested layers has a finding, which may be chance" in text
-    assert "more --samples would tell" in text
+    many = {"layers": 442, "tested": 442, "with_verdict": float(found), "expected_by_chance": 22.1, "discoveries": 0.0}
+    tables["overview"] = pa.Table.from_pylist([row | many for row in tables["overview"].to_pylist()])
+    text = prose(triad_page.render(tables, with_settings(record, samples=19)))
+    claim = "a finding, which may be chance" if by_chance else "triads that chance does not explain"
+    assert f"{found} of 442 tested layers {'has' if found == 1 else 'have'} {claim}" in text
+    assert "19 samples are too few to single out layers" in text
+    assert "needs about 8,840: more --samples would tell" in text
 
 
 def test_an_uncalibrated_run_says_so_and_claims_no_more(plain_out):
@@ -95,11 +102,11 @@ def test_the_vega_bundle_is_built_once(plain_out, tmp_path, monkeypatch):
 
 def test_best_triples_and_links_are_those_of_least_p(synergy_out):
     tables, record = read_report(synergy_out)
-    study = SynergyStudy(tables, record)
+    results = SynergyResults(tables, record)
     triples = [row["p"] for row in tables["lambda"].to_pylist() if (row["region"], row["lag"]) == ("random", 1)]
     links = [row["p"] for row in tables["links"].to_pylist() if row["lag"] == 1]
-    assert [row["p"] for row in study.best_triples("random", 1, 20)] == sorted(triples)[:20]
-    assert [row["p"] for row in study.best_links(1, 20)] == sorted(links)[:20]
+    assert [row["p"] for row in results.best_triples("random", 1, 20)] == sorted(triples)[:20]
+    assert [row["p"] for row in results.best_links(1, 20)] == sorted(links)[:20]
 
 
 def test_a_large_heat_map_shares_cells_between_neighbouring_codes():
@@ -124,20 +131,9 @@ def test_layers_that_share_a_label_are_told_apart():
     assert distinct_names({"1": "Other", "2": "Other", "3": "Tea"}) == {"1": "Other (1)", "2": "Other (2)", "3": "Tea"}
 
 
-@pytest.mark.parametrize(("found", "by_chance"), [(364, False), (31, False), (30, True)])
-def test_many_findings_are_more_than_chance_even_without_a_small_q(triad_out, found, by_chance):
-    tables, record = read_report(triad_out)
-    many = {"layers": 442, "tested": 442, "with_verdict": float(found), "expected_by_chance": 22.1, "discoveries": 0.0}
-    tables["overview"] = pa.Table.from_pylist([row | many for row in tables["overview"].to_pylist()])
-    text = prose(triad_page.render(tables, record | {"settings": record["settings"] | {"samples": 19}}))
-    assert ("which may be chance" in text) == by_chance
-    assert "19 samples are too few to single out layers" in text
-    assert "needs about 8,840" in text
-
-
 @pytest.mark.parametrize("samples", [98, 99])
 def test_the_synergy_page_says_when_no_p_can_reach_alpha(synergy_out, samples):
     tables, record = read_report(synergy_out)
-    text = prose(synergy_page.render(tables, record | {"settings": record["settings"] | {"samples": samples}}))
+    text = prose(synergy_page.render(tables, with_settings(record, samples=samples)))
     for phrase in ("Too few samples", "no p can reach", "at least 99 samples"):
         assert (phrase in text) == (samples == 98)

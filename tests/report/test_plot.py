@@ -48,6 +48,12 @@ def test_a_profile_marks_exactly_the_reports_findings(triad_out, drawn, rule):
         assert marked + texts(svg).count(f"{side} every sample") == outcomes.count(outcome) > 0
 
 
+def test_a_profile_of_one_model_says_nothing_of_the_other(triad_out, drawn):
+    words = " ".join(texts(drawn(triad_out, "--layer", "star", "--model", "directed")))
+    assert "Not testable under the directed model" in words
+    assert "reciprocal" not in words
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -103,7 +109,7 @@ def test_unknown_format_and_missing_report(triad_out, tmp_path):
 
 @pytest.mark.parametrize("name", ["constructor", "__proto__", "toString"])
 def test_a_layer_may_be_named_like_a_member_of_a_javascript_object(plain_out, drawn, monkeypatch, name):
-    monkeypatch.setattr(printing.TriadStudy, "names", {"links": name})
+    monkeypatch.setattr(printing.TriadResults, "names", {"links": name})
     assert texts(drawn(plain_out)).count(name) == 1
     assert texts(drawn(plain_out, "--figure", "shares")).count(name) == 2
 

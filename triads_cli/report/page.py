@@ -12,14 +12,15 @@ from markupsafe import Markup
 
 from triads_cli.cache import cache_folder
 from triads_cli.report import theme, wording
-from triads_cli.report.tables import Study, matching
+from triads_cli.report.results import Results
+from triads_cli.report.tables import matching
 from triads_cli.runtime.console import counted
 from triads_cli.runtime.store import replacing
 
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def render_page(name: str, study: Study, data: Mapping[str, Any], **context: Any) -> str:
+def render_page(name: str, results: Results, data: Mapping[str, Any], **context: Any) -> str:
     """Fill assets/NAME.html with `context`; assets/NAME.js finds `data` as the constant `report`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
@@ -30,10 +31,10 @@ def render_page(name: str, study: Study, data: Mapping[str, Any], **context: Any
         style=_asset("page.css"),
         scripts=[Markup(_vega_bundle()), _asset("page.js") + _asset(f"{name}.js")],
         data=_script_json({**data, "config": theme.CONFIG}),
-        settings=study.record["settings"],
-        versions=study.record["versions"],
-        inputs=[Path(file).name for file in study.record["inputs"]],
-        study=study,
+        settings=results.settings,
+        versions=results.record["versions"],
+        inputs=[Path(file).name for file in results.record["inputs"]],
+        results=results,
         theme=theme,
         wording=wording,
         **context,

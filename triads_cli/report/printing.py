@@ -10,8 +10,8 @@ import vl_convert
 from triads_cli.errors import InputError, TriadsError
 from triads_cli.report import synergy_figures, theme, triad_figures
 from triads_cli.report.choice import Choice, Figure, one_of
-from triads_cli.report.synergy_study import SynergyStudy
-from triads_cli.report.triad_study import TriadStudy
+from triads_cli.report.synergy_results import SynergyResults
+from triads_cli.report.triad_results import TriadResults
 from triads_cli.report.wording import listed
 from triads_cli.runtime.results import read_report
 from triads_cli.runtime.store import replacing
@@ -22,7 +22,7 @@ _FORMATS: dict[str, Callable[[str], bytes]] = {
     ".png": lambda svg: vl_convert.svg_to_png(svg, ppi=216),
 }
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-AnyStudy = TypeVar("AnyStudy")
+AnyResults = TypeVar("AnyResults")
 
 
 def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, titled: bool = True) -> None:
@@ -31,9 +31,9 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
         raise InputError(f"The ending of {file} names no format. The formats are {listed(_FORMATS)}.")
     tables, record = read_report(out)
     if record["analysis"] == "synergy":
-        figure = _chosen(synergy_figures.FIGURES, name, SynergyStudy(tables, record), choice)
+        figure = _chosen(synergy_figures.FIGURES, name, SynergyResults(tables, record), choice)
     else:
-        figure = _chosen(triad_figures.FIGURES, name, TriadStudy(tables, record), choice)
+        figure = _chosen(triad_figures.FIGURES, name, TriadResults(tables, record), choice)
     try:
         content = convert(_svg(figure, titled))
     except (ValueError, RuntimeError) as error:
@@ -44,9 +44,9 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
 
 
 def _chosen(
-    figures: Mapping[str, tuple[Callable[[AnyStudy, Choice], Figure], set[str]]],
+    figures: Mapping[str, tuple[Callable[[AnyResults, Choice], Figure], set[str]]],
     name: str | None,
-    study: AnyStudy,
+    results: AnyResults,
     choice: Choice,
 ) -> Figure:
     name = one_of("figure", name, list(figures))
@@ -56,7 +56,7 @@ def _chosen(
             raise InputError(
                 f"--{option.removesuffix('s')} does not apply to the figure {name}. See --figure in --help."
             )
-    return draw(study, choice)
+    return draw(results, choice)
 
 
 def _svg(figure: Figure, titled: bool) -> str:

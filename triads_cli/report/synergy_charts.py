@@ -1,19 +1,18 @@
 """The synergy paper's figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from triads_cli.report import theme
 from triads_cli.report.tables import Row
-from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip
+from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip, with_rows
 
 _HEAT = ["#ffffff", "#e3f2ee", "#5fb0c8", "#2561a8", "#1b1150"]
 _LETTER_WIDTH = 7
 
 
-def signal(alpha: float, names: Sequence[str], lags: int) -> Spec:
+def signal(rows: list[Row], alpha: float) -> Spec:
     """Figs. 1 to 3, from rows of `signal` that also carry the region's `name`."""
-    step = min(240, 760 // lags)
+    names, lags = list(dict.fromkeys(row["name"] for row in rows)), len({row["lag"] for row in rows})
     legend = {"columns": 4, "labelLimit": 200, "symbolOpacity": 1}
     lag = {"field": "lag", "type": "ordinal", "title": "lag from technology to product (years)"}
     series = {
@@ -32,7 +31,7 @@ def signal(alpha: float, names: Sequence[str], lags: int) -> Spec:
             {"calculate": "max(0, datum.phi - datum.phi_std)", "as": "low"},
             {"calculate": "min(1, datum.phi + datum.phi_std)", "as": "high"},
         ],
-        "width": max(420, step * lags),
+        "width": max(420, min(240, 760 // lags) * lags),
         "height": 300,
         "layer": [
             guide("rule", level, color=theme.INK, strokeDash=[3, 3]),
@@ -67,7 +66,7 @@ def links(shape: tuple[int, int], alpha: float) -> Spec:
 
 
 def triples(rows: list[Row]) -> Spec:
-    """Table 1, from `SynergyStudy.best_triples`."""
+    """Table 1, from `SynergyResults.best_triples`."""
     row = {"y": category("rank", axis=None)}
     row_height, upper, lower = 42, -8, 8
     p, product = 0, 70
@@ -85,13 +84,13 @@ def triples(rows: list[Row]) -> Spec:
     def cell(text: Spec, x: int, **style: Any) -> Spec:
         return mark("text", row | {"text": text}, x=x, align="left", **style)
 
-    heading = {"text": category("heading"), "x": quantity("x", scale=None)}
+    place = {"text": category("heading"), "x": quantity("x", scale=None)}
+    heading = mark("text", place, y=-12, align="left", fontWeight="bold")
     return {
         "width": countries + 58,
         "height": row_height * len(rows),
         "layer": [
-            mark("text", heading, y=-12, align="left", fontWeight="bold")
-            | {"data": {"values": [{"heading": text, "x": x} for text, x in headings.items()]}},
+            with_rows(heading, [{"heading": text, "x": x} for text, x in headings.items()]),
             mark("rule", row, yOffset=-row_height / 2, color=theme.PALE),
             cell(quantity("p", format=".2r"), p),
             cell(category("product"), product, limit=technology - product - 15),

@@ -2,9 +2,9 @@
 
 from triads_cli.report import synergy_charts
 from triads_cli.report.page import render_page
-from triads_cli.report.synergy_figures import signal_chart
-from triads_cli.report.synergy_study import SynergyStudy
-from triads_cli.report.tables import Record, Row, Tables, matching
+from triads_cli.report.results import Record, Tables
+from triads_cli.report.synergy_results import SynergyResults
+from triads_cli.report.tables import Row, matching
 from triads_cli.synergy.schemas import ALL
 from triads_cli.synergy.settings import SynergySettings
 
@@ -13,25 +13,27 @@ _LISTED_FROM_SCAN = 1000
 
 
 def render(tables: Tables, record: Record) -> str:
-    study = SynergyStudy(tables, record)
-    signal = [row | {"best": _best_triples(study, row)} for row in study.signal]
+    results = SynergyResults(tables, record)
+    signal = [row | {"best": _best_triples(results, row)} for row in results.signal]
     data = {
         "signal": signal,
-        "links": {lag: study.best_links(lag, _LISTED) for lag in study.lags},
-        "cells": {lag: study.link_cells(lag) for lag in study.lags},
+        "links": {lag: results.best_links(lag, _LISTED) for lag in results.lags},
+        "cells": {lag: results.link_cells(lag) for lag in results.lags},
         "charts": {
-            "signal": signal_chart(study, study.signal),
-            "links": synergy_charts.links(study.heat_map.shape, study.alpha),
+            "signal": synergy_charts.signal(results.signal, results.alpha),
+            "links": synergy_charts.links(results.heat_map.shape, results.alpha),
         },
     }
-    regions = [_summary(signal, region, study.alpha) for region in study.regions]
-    needed = SynergySettings(alpha=study.alpha).samples_needed
-    return render_page("synergy", study, data, regions=regions, samples_needed=needed, scan=ALL, listed=_LISTED)
+    regions = [_summary(signal, region, results.alpha) for region in results.regions]
+    needed = SynergySettings(alpha=results.alpha).samples_needed
+    return render_page(
+        "synergy", results, data, regions=regions, samples_needed=needed, scan_region=ALL, most_links=_LISTED
+    )
 
 
-def _best_triples(study: SynergyStudy, signal: Row) -> list[Row]:
+def _best_triples(results: SynergyResults, signal: Row) -> list[Row]:
     most = _LISTED_FROM_SCAN if signal["region"] == ALL else _LISTED
-    return study.best_triples(signal["region"], signal["lag"], most)
+    return results.best_triples(signal["region"], signal["lag"], most)
 
 
 def is_above_chance(signal: Row, alpha: float) -> bool:

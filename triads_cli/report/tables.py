@@ -1,7 +1,6 @@
 """Arrow tables as plain Python, without importing pandas, which alone takes longer than a page does."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,8 @@ import pyarrow as pa
 from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.runtime import columns
 
-Tables = Mapping[str, pa.Table]
-Record = Mapping[str, Any]
 Row = dict[str, Any]
 Columns = dict[str, list[Any]]
-
-
-@dataclass(frozen=True)
-class Study:
-    """A finished analysis."""
-
-    tables: Tables
-    record: Record
-
-    def rows(self, table: str) -> list[Row]:
-        """Empty for a table that this report lacks."""
-        rows: list[Row] = self.tables[table].to_pylist() if table in self.tables else []
-        return rows
 
 
 def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:

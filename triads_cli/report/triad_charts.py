@@ -6,7 +6,8 @@ from typing import Any
 from triads_cli.patterns import TRIADS
 from triads_cli.report import theme
 from triads_cli.report.glyphs import glyph
-from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip
+from triads_cli.report.tables import Row
+from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
 from triads_cli.report.wording import MODELS, RULES, STATISTICS
 
 _ROW_HEIGHT = 33
@@ -17,7 +18,7 @@ _GLYPH = category("glyph", scale=None)
 _Z_TICKS = [sign * tick for tick in (2, 5, 10, 30, 100, 1000, 10000) for sign in (-1, 1)]
 
 
-def catalogue() -> list[Spec]:
+def catalogue() -> list[Row]:
     """The 13 patterns as rows."""
     return [
         {"triad": triad.number, "code": triad.code, "description": triad.description, "glyph": glyph(triad)}
@@ -33,6 +34,7 @@ def patterns() -> Spec:
         "transform": [
             {"calculate": "(datum.triad - 1) % 5", "as": "column"},
             {"calculate": "floor((datum.triad - 1) / 5)", "as": "row"},
+            # Two lines, broken where the description has its joint.
             {"calculate": "split(replace(datum.description, /(,| closed| with| through) /, '$1|'), '|')", "as": "text"},
         ],
         "width": 750,
@@ -52,7 +54,7 @@ def profile(models: Sequence[str], rule: str) -> Spec:
         MODELS[model]: {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
         for model in models
     }
-    return _beside_triads(panels, x="shared", color="shared", shape="shared")
+    return _beside_triads(panels, shared=("x", "color", "shape"))
 
 
 def shares(statistics: Sequence[str]) -> Spec:
@@ -64,7 +66,7 @@ def shares(statistics: Sequence[str]) -> Spec:
         "tooltip": [category("name", "layer"), quantity("share", "share", aggregate="max", format=".2%")],
     }
     panels = {STATISTICS[name]: _bars(bars, where=f"datum.statistic == '{name}'") for name in statistics}
-    return _beside_triads(panels, x="shared")
+    return _beside_triads(panels)
 
 
 def prevalence(models: Sequence[str]) -> Spec:
@@ -84,7 +86,7 @@ def prevalence(models: Sequence[str]) -> Spec:
     }
     for panel in panels.values():
         panel["layer"].append(_vertical(1, opacity=0))  # an axis even where nothing deviates
-    return _beside_triads(panels, x="shared")
+    return _beside_triads(panels)
 
 
 def deviations(models: Sequence[str], rules: Sequence[str]) -> Spec:
@@ -183,17 +185,17 @@ def _bars(encoding: Spec, where: str | None = None) -> Spec:
     return {"layer": [mark("bar", {"y": rows, **encoding}, where=where)]}
 
 
-def _beside_triads(panels: dict[str, Spec], **scales: str) -> Spec:
+def _beside_triads(panels: dict[str, Spec], shared: Sequence[str] = ("x",)) -> Spec:
     """Panels with a row per triad, to the right of the triads' numbers, drawings and descriptions."""
-    rules = mark("rule", {"y": _TRIAD_ROWS}, yOffset=_ROW_HEIGHT / 2, color=theme.GRID)
-    rules["data"] = {"values": [{"triad": triad.number} for triad in TRIADS]}
+    line = mark("rule", {"y": _TRIAD_ROWS}, yOffset=_ROW_HEIGHT / 2, color=theme.GRID)
+    lines = with_rows(line, [{"triad": triad.number} for triad in TRIADS])
     size = {"width": _PANELS_WIDTH // len(panels), "height": _HEIGHT}
     drawn = [
-        panel | size | {"title": panel_title(title), "layer": [*panel["layer"], rules]}
+        panel | size | {"title": panel_title(title), "layer": [*panel["layer"], lines]}
         for title, panel in panels.items()
     ]
     return {
-        "hconcat": [_triad_column(), {"hconcat": drawn, "resolve": {"scale": scales}}],
+        "hconcat": [_triad_column(), {"hconcat": drawn, "resolve": {"scale": dict.fromkeys(shared, "shared")}}],
         "spacing": 8,
         "resolve": {"scale": {"shape": "independent", "color": "independent"}},
     }

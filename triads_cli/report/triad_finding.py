@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from triads_cli.measures import significance
+from triads_cli.measures.significance import samples_for_a_lone_layer
 from triads_cli.report.tables import Row, matching
-from triads_cli.report.triad_study import TriadStudy
+from triads_cli.report.triad_results import TriadResults
 
 
 class Finding(NamedTuple):
@@ -13,31 +13,36 @@ class Finding(NamedTuple):
     model: str
     statistic: str
     rule: str
+    alpha: float
     tested: int
     found: int
     overview: Row
     # For `motif` and `anti-motif`: (triad, layers in which it is one), the commonest first.
     commonest: dict[str, list[tuple[int, int]]]
 
-    def exceeds_chance(self, alpha: float) -> bool:
+    @property
+    def exceeds_chance(self) -> bool:
         """Whether so many layers would rarely have a finding, if each had one with probability alpha."""
-        from scipy.special import bdtrc
+        from scipy.special import bdtrc  # slow to import, and only some pages ask
 
-        return self.found > 0 and bool(bdtrc(self.found - 1, self.tested, alpha) <= alpha)
+        return self.found > 0 and bool(bdtrc(self.found - 1, self.tested, self.alpha) <= self.alpha)
 
-    def samples_for_a_lone_layer(self, alpha: float) -> int:
-        return significance.samples_for_a_lone_layer(self.tested, alpha)
+    @property
+    def samples_for_a_lone_layer(self) -> int:
+        return samples_for_a_lone_layer(self.tested, self.alpha)
 
 
-def lead_finding(study: TriadStudy) -> Finding | None:
+def lead_finding(results: TriadResults) -> Finding | None:
     """None when no layer could be tested."""
-    rule, statistic = study.rules[0], study.statistics[0]
-    for model in reversed(study.models):
-        for overview in matching(study.rows("overview"), model=model, statistic=statistic):
+    rule, statistic, alpha = results.rules[0], results.statistics[0], results.settings["alpha"]
+    for model in reversed(results.models):
+        for overview in matching(results.rows("overview"), model=model, statistic=statistic):
             if tested := overview["tested" if rule == "verdict" else "layers"]:
-                prevalence = matching(study.rows("prevalence"), model=model, statistic=statistic, rule=rule)
+                prevalence = matching(results.rows("prevalence"), model=model, statistic=statistic, rule=rule)
                 commonest = {"motif": _ranked(prevalence, "c_h"), "anti-motif": _ranked(prevalence, "c_l")}
-                return Finding(model, statistic, rule, tested, int(overview[f"with_{rule}"]), overview, commonest)
+                return Finding(
+                    model, statistic, rule, alpha, tested, int(overview[f"with_{rule}"]), overview, commonest
+                )
     return None
 
 

@@ -5,9 +5,10 @@ from typing import Any
 from triads_cli.patterns import TRIADS
 from triads_cli.report import triad_charts
 from triads_cli.report.page import render_page
-from triads_cli.report.tables import Record, Tables, packed
+from triads_cli.report.results import Record, Tables
+from triads_cli.report.tables import packed
 from triads_cli.report.triad_finding import lead_finding
-from triads_cli.report.triad_study import TriadStudy
+from triads_cli.report.triad_results import TriadResults
 from triads_cli.report.wording import MODELS, RULES, STATISTICS
 from triads_cli.triads.schemas import AGGREGATE
 
@@ -17,25 +18,25 @@ _CALIBRATED = ("calibrated_z", "p_adjusted", "verdict", "borderline")
 
 
 def render(tables: Tables, record: Record) -> str:
-    study = TriadStudy(tables, record)
-    finding = lead_finding(study)
+    results = TriadResults(tables, record)
+    finding = lead_finding(results)
     data = {
         "aggregate": AGGREGATE,
         "triads": triad_charts.catalogue(),
         "choices": {
-            "model": {model: MODELS[model] for model in study.models},
-            "statistic": {statistic: STATISTICS[statistic] for statistic in study.statistics},
-            "rule": {rule: RULES[rule] for rule in study.rules},
+            "model": {model: MODELS[model] for model in results.models},
+            "statistic": {statistic: STATISTICS[statistic] for statistic in results.statistics},
+            "rule": {rule: RULES[rule] for rule in results.rules},
         },
-        "leadModel": finding.model if finding else study.models[-1],
-        "layers": study.layers,
+        "leadModel": finding.model if finding else results.models[-1],
+        "layers": results.layers,
         "findings": packed(tables["findings"], (*_TEST, "q", "tested", "note")),
         "motifs": _motifs(tables),
-        "deviations": study.rows("deviations"),
-        "prevalence": study.rows("prevalence"),
-        "charts": _charts(study),
+        "deviations": results.rows("deviations"),
+        "prevalence": results.rows("prevalence"),
+        "charts": _charts(results),
     }
-    return render_page("triads", study, data, finding=finding, triads=data["triads"])
+    return render_page("triads", results, data, finding=finding, triads=data["triads"])
 
 
 def _motifs(tables: Tables) -> dict[str, Any]:
@@ -45,10 +46,10 @@ def _motifs(tables: Tables) -> dict[str, Any]:
     return {"blocks": blocks, "scores": packed(motifs, (*_SCORES, *_CALIBRATED))}
 
 
-def _charts(study: TriadStudy) -> dict[str, Any]:
+def _charts(results: TriadResults) -> dict[str, Any]:
     return {
-        "profile": {rule: triad_charts.profile(study.models, rule) for rule in study.rules},
-        "shares": triad_charts.shares(study.statistics),
-        "deviations": triad_charts.deviations(study.models, study.rules),
-        "prevalence": triad_charts.prevalence(study.models),
+        "profile": {rule: triad_charts.profile(results.models, rule) for rule in results.rules},
+        "shares": triad_charts.shares(results.statistics),
+        "deviations": triad_charts.deviations(results.models, results.rules),
+        "prevalence": triad_charts.prevalence(results.models),
     }

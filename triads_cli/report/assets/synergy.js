@@ -10,10 +10,10 @@ function dropDown(name, labels, choose) {
 }
 
 const field = (heading, name, more) => ({ heading, value: (row) => row[name], ...more });
-const figure = (heading, name, more) => field(heading, name, { class: "number", ...more });
+const numeric = (heading, name, more) => field(heading, name, { class: "number", ...more });
 
 function listing(id, noun, fields) {
-  const columns = [figure("Rank", "rank"), ...fields];
+  const columns = [numeric("Rank", "rank"), ...fields];
   const names = columns.filter((column) => !column.class);
   const cell = (column, row) => element("td", { class: column.class }, column.class ? amount(column.value(row)) : column.value(row));
   return new Listing(byId(id), {
@@ -26,20 +26,20 @@ function listing(id, noun, fields) {
 }
 
 const triples = listing("triples", "triple", [
-  figure("Mean p", "p"),
+  numeric("Mean p", "p"),
   field("Product", "product"),
   field("First technology", "technology_a"),
-  figure("First link’s p", "p_a"),
+  numeric("First link’s p", "p_a"),
   field("Second technology", "technology_b"),
-  figure("Second link’s p", "p_b"),
-  figure("Countries", "countries", { descending: true }),
+  numeric("Second link’s p", "p_b"),
+  numeric("Countries", "countries", { descending: true }),
 ]);
 
 const links = listing("best-links", "link", [
-  figure("Mean p", "p"),
+  numeric("Mean p", "p"),
   field("Technology", "technology"),
   field("Product", "product"),
-  figure("Assist", "assist", { descending: true }),
+  numeric("Assist", "assist", { descending: true }),
 ]);
 
 function showTriples({ region, lag, best }) {

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
-from triads_cli.report.tables import Row, Study
+from triads_cli.report.results import Results
+from triads_cli.report.tables import Row
 from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names, layer_title
 from triads_cli.triads.schemas import AGGREGATE
 
 
-class TriadStudy(Study):
+class TriadResults(Results):
     @cached_property
     def names(self) -> dict[str, str]:
         """Each layer's name by its code."""
@@ -26,7 +27,7 @@ class TriadStudy(Study):
     @cached_property
     def models(self) -> list[str]:
         """From the loosest to the strictest."""
-        return [model for model in MODELS if model in self.record["settings"]["models"]]
+        return [model for model in MODELS if model in self.settings["models"]]
 
     @cached_property
     def statistics(self) -> list[str]:
@@ -37,4 +38,4 @@ class TriadStudy(Study):
     @cached_property
     def rules(self) -> list[str]:
         """The columns of `motifs` that say what is a motif, the leading one first."""
-        return list(RULES) if self.record["settings"]["calibration"] else ["band"]
+        return list(RULES) if self.settings["calibration"] else ["band"]

@@ -5,20 +5,22 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from triads_cli.arrays import Ints
 from triads_cli.report.heat_map import HeatMap
-from triads_cli.report.tables import Columns, Row, Study, categories, least_p, matching
+from triads_cli.report.results import Results
+from triads_cli.report.tables import Columns, Row, categories, least_p, matching
 from triads_cli.report.wording import REGIONS
 from triads_cli.runtime import columns
 from triads_cli.synergy.schemas import ALL, RANDOM
 
-_FIGURES = {"p", "p_a", "p_b", "countries", "assist"}
+_SHOWN_NUMBERS = {"p", "p_a", "p_b", "countries", "assist"}
 _KINDS = {"technology": "technology", "technology_a": "technology", "technology_b": "technology", "product": "product"}
 
 
-class SynergyStudy(Study):
+class SynergyResults(Results):
     @cached_property
     def alpha(self) -> float:
-        return float(self.record["settings"]["alpha"])
+        return float(self.settings["alpha"])
 
     @cached_property
     def signal(self) -> list[Row]:
@@ -48,10 +50,9 @@ class SynergyStudy(Study):
     def best_triples(self, region: str, lag: int, most: int) -> list[Row]:
         if region == ALL and "scan_top" in self.tables:
             return self._named(self.tables["scan_top"].slice(0, most))
-        table = self.tables["lambda"]
-        regions, region_of = categories(table["region"])
+        regions, region_of, lag_of = self._triple_keys
         in_region = np.array([name == region for name in regions], bool)[region_of]
-        return self._named(least_p(table, in_region & (columns.values(table["lag"]) == lag), most))
+        return self._named(least_p(self.tables["lambda"], in_region & (lag_of == lag), most))
 
     def best_links(self, lag: int, most: int) -> list[Row]:
         return self._named(least_p(self.tables["links"], self.heat_map.lags == lag, most))
@@ -63,12 +64,18 @@ class SynergyStudy(Study):
 
     def _named(self, table: pa.Table) -> list[Row]:
         """Ranked rows, with names for codes and without the columns that nothing shows."""
-        shown = table.select([name for name in table.column_names if name in _KINDS or name in _FIGURES])
+        shown = table.select([name for name in table.column_names if name in _KINDS or name in _SHOWN_NUMBERS])
         return [
             {name: self.name(_KINDS[name], value) if name in _KINDS else value for name, value in row.items()}
             | {"rank": rank}
             for rank, row in enumerate(shown.to_pylist(), start=1)
         ]
+
+    @cached_property
+    def _triple_keys(self) -> tuple[list[str], Ints, Ints]:
+        """The regions, and each triple's region and lag. A page asks for every region at every lag."""
+        table = self.tables["lambda"]
+        return *categories(table["region"]), columns.values(table["lag"])
 
     @cached_property
     def _labels(self) -> dict[tuple[str, str], str]:
