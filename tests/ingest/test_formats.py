@@ -15,6 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from triads_cli.ingest.request import Request
+from triads_cli.ingest.spec import TableSpec
+from triads_cli.ingest.text import as_utf8
+
 HEADER = ["layer", "source", "target", "weight"]
 LINKS = [
     ("0111", "Côte d'Ivoire", "NA", 1234.5),
@@ -156,6 +160,29 @@ def test_an_accent_beyond_the_examined_part_is_utf8_or_refused(flows, refusal, m
     assert "Côte" in flows(content).node_names
     assert "--encoding cp1252" in refusal(content.encode("cp1252"))
     assert "Côte" in flows(content.encode("cp1252"), encoding="cp1252").node_names
+
+
+def test_arrow_is_never_lent_pythons_bytes():
+    """Its threads would need the interpreter to release them, and now and then abort a run that has just ended."""
+    content = CLEAN.encode()
+    buffer = as_utf8("flows.csv", content, Request(TableSpec(), "flows", ()))
+    assert buffer.to_pybytes() == content
+    assert buffer.address != pa.py_buffer(content).address
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("f.csv", SAVED_AS["windows"]),
+        ("f.csv", SAVED_AS["comments"]),
+        ("f.gz", gzip.compress(CLEAN.encode(), mtime=0)),
+        ("f.xz", lzma.compress(CLEAN.encode())),
+    ],
+    ids=["windows", "comments", "gz", "xz"],
+)
+def test_files_large_enough_to_be_mapped(links, save, monkeypatch, name, content):
+    monkeypatch.setattr("triads_cli.ingest.files._MAP_ABOVE", 0)
+    assert links(save(content, name)) == LINKS
 
 
 def test_other_encodings_are_named(flows, refusal):

@@ -73,7 +73,7 @@ class DelimitedTable(Table):
         types |= {str(position): pa.string() for position in {0, *numbers} - {*codes}}  # 0 would show a comment
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(self._text),
+                pa.BufferReader(self._text),
                 pyarrow.csv.ReadOptions(
                     column_names=list(map(str, range(len(self.headings)))),
                     skip_rows=self._first_line - 1,
@@ -93,8 +93,6 @@ class DelimitedTable(Table):
         return columns, [table[str(position)] for position in numbers]
 
     def _has_line_breaks_in_cells(self, rows: int) -> bool:
-        if self._text.find(b'"') < 0:
-            return False
         text = np.frombuffer(self._text, np.uint8)[:-1]
         breaks = sum(in_blocks(lambda block: int(np.count_nonzero(text[block] == ord("\n"))), len(text), 1 << 20))
         return breaks + 1 >= self._first_line + rows

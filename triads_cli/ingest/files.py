@@ -1,7 +1,6 @@
 """Opening a file by its ending: text, Parquet, a workbook or an archive."""
 
 import lzma
-import mmap
 import warnings
 import zipfile
 import zlib
@@ -78,9 +77,7 @@ def _open(path: Path, request: Request) -> dict[str, Table]:
 
 def _decompressed(path: Path) -> Content:
     suffix = path.suffix.lower()
-    is_large = path.stat().st_size > _MAP_ABOVE
-    with path.open("rb") as file:
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+    content = pa.memory_map(str(path)).read_buffer() if path.stat().st_size > _MAP_ABOVE else path.read_bytes()
     if suffix in _CODECS:
         return bytes(pa.input_stream(pa.py_buffer(content), _CODECS[suffix]).read())
     return lzma.decompress(content) if suffix == ".xz" else content
