@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.reference import bipartite_probabilities
 from tests.synergy import reference
-from triads_cli.measures import assist, scan
+from triads_cli.measures import assist, draws, scan
 from triads_cli.measures.advantage import has_advantage, revealed_advantage
 from triads_cli.nulls.binary import fit_bipartite
 
@@ -17,7 +17,7 @@ SHAPES = [(2, 2, 1, 2, 0.5), (5, 7, 3, 64, 0.4), (9, 129, 2, 65, 0.3), (66, 17, 
 
 
 def packed(samples):
-    bits = assist.empty_draws(*samples.shape)
+    bits = draws.empty_draws(*samples.shape)
     data = np.packbits(samples, axis=2, bitorder="little")
     bits.view(np.uint8)[: len(samples), :, : data.shape[2]] = data
     return bits
@@ -72,7 +72,7 @@ def test_stopping_early_changes_no_figure(shape, limit, top):
     products = range(shape[2] // 3, shape[2])
     years = [
         scan.YearPair(
-            *pair[:2], assist.technology_draws(packed(pair[2])), assist.product_draws(packed(pair[3]), products)
+            *pair[:2], draws.technology_draws(packed(pair[2])), draws.product_draws(packed(pair[3]), products)
         )
         for pair in pairs
     ]

@@ -13,11 +13,7 @@ import numpy as np
 from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.assist import (
-    CHUNK,
     Motifs,
-    ProductDraws,
-    TechnologyDraws,
-    aligned_zeros,
     countries_holding,
     empty_ratios,
     extreme_for_link,
@@ -25,9 +21,9 @@ from triads_cli.measures.assist import (
     fill_ratios,
     holder_bits,
     observed_assist,
-    padded,
     ratio_scales,
 )
+from triads_cli.measures.draws import CHUNK, ProductDraws, TechnologyDraws, aligned_zeros, padded
 from triads_cli.measures.tiles import SIDE, STRIP, count_shared_bits, largest_product, lowest_bit, popcount
 
 ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample

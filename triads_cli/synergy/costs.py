@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from triads_cli.errors import InputError
-from triads_cli.measures.assist import CHUNK, padded
+from triads_cli.measures.draws import CHUNK, padded
 from triads_cli.measures.tiles import STRIP
 from triads_cli.runtime.workspace import size_text
 from triads_cli.synergy.plan import Plan, Year

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from triads_cli.arrays import Bools, Ints
 from triads_cli.measures import assist, scan
+from triads_cli.measures.draws import product_draws, technology_draws
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
 from triads_cli.synergy.ensembles import read_draws
@@ -40,8 +41,8 @@ def scan_part(
         scan.YearPair(
             matrices[earlier],
             matrices[later],
-            assist.technology_draws(read_draws(plan, earlier, draws[earlier])),
-            assist.product_draws(read_draws(plan, later, draws[later]), products),
+            technology_draws(read_draws(plan, earlier, draws[earlier])),
+            product_draws(read_draws(plan, later, draws[later]), products),
         )
         for earlier, later in (pair.years for pair in plan.pairs_at(lag))
     ]

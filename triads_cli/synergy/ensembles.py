@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from triads_cli.arrays import Ints
 from triads_cli.errors import FitError
-from triads_cli.measures.assist import empty_draws, set_links
+from triads_cli.measures.draws import empty_draws, set_links
 from triads_cli.nulls.binary import Multipliers, fit_bipartite
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.nulls.sampling import ensemble
