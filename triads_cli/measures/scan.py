@@ -90,14 +90,21 @@ def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: 
 
 
 def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar: int | None, top: int) -> Ints:
-    """One product's motifs whose extreme samples in all year pairs together do not pass `bar`."""
+    """One product's `top` motifs and their ties, of those whose extreme samples in all year pairs do not pass `bar`."""
     ratios, marks = ratios.reshape(-1, *ratios.shape[2:]), marks.reshape(-1, marks.shape[2])
     if bar is None:  # any `top` motifs set one, and those with the lowest bounds a good one
         no_bar = len(marks) * CHUNK
-        likely = np.sort(candidates[: _within(bounds, no_bar, candidates)])[:top]
+        likely = _lowest(candidates[: _within(bounds, no_bar, candidates)], top)
         _narrow(ratios, marks, likely, no_bar)
         bar = int(likely.max() >> _COUNT)
-    return candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
+    found = candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
+    # A loose bar can let millions through, and describing a motif costs more than counting it.
+    return found[found >> _COUNT <= _lowest(found, top).max(initial=0) >> _COUNT]
+
+
+def _lowest(candidates: Ints, most: int) -> Ints:
+    """In no order."""
+    return np.partition(candidates, most)[:most] if len(candidates) > most else candidates
 
 
 def _described(
