@@ -60,15 +60,8 @@ def line(name, seconds, peak, comparison=""):
 
 def benchmark(folder, technologies, products, lags, jobs):
     write_example(folder, 0)  # compiles the kernels, which is not what is being timed
-    measure(
-        "fit",
-        "--technologies",
-        folder / "technologies.csv",
-        "--products",
-        folder / "products.csv",
-        "-o",
-        folder / "small",
-    )
+    small = "--technologies", folder / "technologies.csv", "--products", folder / "products.csv"
+    measure("fit", *small, "-o", folder / "small")
     for stage in ("sample", "count", "scan"):
         measure(stage, folder / "small")
     inputs = ("--technologies", technologies, "--products", products, "--jobs", jobs, "-o")

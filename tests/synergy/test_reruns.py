@@ -1,4 +1,4 @@
-"""Reruns, faults on real processes and files, and `compare`."""
+"""Reruns, and faults on real processes and files."""
 
 import json
 import resource
@@ -11,14 +11,11 @@ import time
 import psutil
 import pytest
 
-from tests.synergy.reference import assert_same_tables, panel, tables
+from tests.synergy.reference import assert_same_tables, panel
 from triads_cli.cache import cache_folder
 from triads_cli.errors import InputError, TriadsError
-from triads_cli.runtime.differences import finished_pair
 from triads_cli.runtime.results import read_report
 from triads_cli.synergy import stages
-from triads_cli.synergy.compare import compare
-from triads_cli.synergy.example import write_example
 
 GIVEN = {"samples": 200, "lags": "0-1", "jobs": 1}
 
@@ -172,71 +169,9 @@ def test_killed_runs_resume_to_the_same_tables(inputs, triads, tmp_path):
         assert_same_tables(out / folder, calm / folder)
 
 
-@pytest.fixture(scope="module")
-def example(tmp_path_factory):
-    """Runs the example, with an edit to its products, in a new folder."""
-    folder = tmp_path_factory.mktemp("example")
-    write_example(folder, 0)
-
-    def run(edit=str, **given):
-        out = tmp_path_factory.mktemp("run")
-        (out / "products.csv").write_text(edit((folder / "products.csv").read_text()))
-        regions = [{"name": "planted", "technologies": ["energy/b*", "energy/e*"], "products": ["vehicles/*"]}]
-        stages.run([folder / "technologies.csv"], [out / "products.csv"], out, {"regions": regions, "jobs": 1, **given})
-        return out
-
-    return run
-
-
-def compared(old, new):
-    said = []
-    return compare(*finished_pair(old, new), said.append), said[0]
-
-
-def test_compare_takes_other_random_numbers_for_noise(example):
-    old = example(alpha=0.2)
-    is_changed, text = compared(old, example(alpha=0.2, seed=1))
-    assert not is_changed
-    assert "seed" in text
-    assert "within sampling noise" in text
-
-    def edit(text):
-        return text.replace("2015,Country 01,food/fish,", "2015,Country 01,food/fish,1")
-
-    is_changed, text = compared(old, example(edit, alpha=0.2, seed=2))
-    assert not is_changed
-    assert "Layers whose data changed: 1" in text
-    assert "products 2015" in text
-
-
-def test_compare_finds_a_synergy_that_moved(example, triads):
-    def swap(text):
-        return (
-            text.replace("vehicles/electric cars", "@")
-            .replace("food/wine", "vehicles/electric cars")
-            .replace("@", "food/wine")
-        )
-
-    old, new = example(), example(swap)
-    assert tables(new / "report")["signal"].phi.max() < 0.02
-    text = triads("compare", old, new, "--check", status=3).stdout
-    for heading in ("Signals whose place above chance changed: 1", "Links whose significance changed: 4", "planted"):
-        assert heading in text
-    assert compared(old, example(alpha=0.2))[0]
-    assert not compared(old, old)[0]
-
-
 def test_a_discarded_scan_is_announced_even_when_quiet(panels, tmp_path, caplog):
     stages.fit(*panels, tmp_path, GIVEN)
     stages.scan(tmp_path, {})
     caplog.set_level("ERROR", "triads")
     stages.sample(tmp_path, {"seed": 9})
     assert "scan: discarded" in caplog.text
-
-
-def test_a_year_without_a_shared_country_is_named(panels, tmp_path, caplog):
-    technologies, products = panels
-    products["country"] = products.country.where(products.year != 2001, "only " + products.country)
-    caplog.set_level("WARNING", "triads")
-    stages.fit(technologies, products, tmp_path, GIVEN)
-    assert "products: left out 2001," in caplog.text

@@ -10,7 +10,7 @@ from tests.synergy.reference import MOTIF, assert_same_tables, panel, paper_pane
 from triads_cli.errors import InputError
 from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.runtime.settings import gather
-from triads_cli.synergy import stages
+from triads_cli.synergy import costs, stages
 from triads_cli.synergy.example import write_example
 
 REGION = {"name": "some", "technologies": ["T001", "T003", "T004"], "products": ["P00*"]}
@@ -29,6 +29,12 @@ def staged(tmp_path_factory):
         stage(out, {})
     stages.scan(out, {}, lag=2, top=60)
     return out, technologies, products
+
+
+def ranked(brute):
+    """As the manual says."""
+    means = brute.groupby(MOTIF)[[*MEANS, "largest_null"]].mean().round(12)
+    return means.assign(lack=np.maximum(3 - means.countries, 0)).sort_values(["p", "lack", "largest_null", *MOTIF])
 
 
 @pytest.mark.parametrize("lag", [0, 2])
@@ -56,6 +62,18 @@ def test_the_report_equals_brute_force(staged, lag):
     assert links.validated.equals(links.p <= 0.1)
 
 
+@pytest.mark.parametrize("top", [1, 25])
+def test_ties_in_a_single_sparse_year_are_broken_as_by_brute_force(tmp_path, top):
+    """So few samples leave more motifs of one product at the least p than there are places."""
+    technologies, products = panel(3, "T", 40, 30, [2000]), panel(4, "P", 3, 30, [2000])
+    stages.fit(technologies, products, tmp_path, {"samples": 4, "alpha": 0.2})
+    stages.sample(tmp_path, {})
+    stages.scan(tmp_path, {}, top=top)
+    best = ranked(reference.every_motif(tmp_path, technologies, products, 0))
+    assert best.query("p == 0.2").groupby("product").size().max() > top
+    np.testing.assert_allclose(tables(tmp_path / "scan")["top"].largest_null, best.largest_null.head(top), rtol=1e-5)
+
+
 def test_the_scan_equals_brute_force_and_the_report(staged):
     scan, brute = tables(staged[0] / "scan"), reference.every_motif(*staged, 2)
     phi = (brute.p <= 0.1).groupby(brute.year).mean()
@@ -63,9 +81,7 @@ def test_the_scan_equals_brute_force_and_the_report(staged):
     assert (signal.region, signal.lag, signal.motifs) == ("all", 2, 36 * 21)
     assert (signal.phi, signal.phi_std) == pytest.approx((phi.mean(), phi.std()))
 
-    best = brute.groupby(MOTIF)[[*MEANS, "largest_null"]].mean().round(12)
-    best = best.assign(lack=np.maximum(3 - best.countries, 0)).sort_values(["p", "lack", "largest_null", *MOTIF])
-    top = scan["top"].set_index(MOTIF)
+    best, top = ranked(brute), scan["top"].set_index(MOTIF)
     pd.testing.assert_frame_equal(top[MEANS], best[MEANS].head(60), rtol=0, atol=1e-11)
     np.testing.assert_allclose(top.largest_null, best.largest_null.head(60), rtol=1e-5)
     assert top.p.duplicated().any()
@@ -73,6 +89,18 @@ def test_the_scan_equals_brute_force_and_the_report(staged):
     both = scan["top"].merge(tables(staged[0] / "report")["lambda"], on=["lag", *MOTIF], suffixes=("", "_run"))
     assert len(both) > 5
     assert all(both[name].equals(both[f"{name}_run"]) for name in MEANS)
+
+
+def test_a_scan_short_of_memory_takes_smaller_parts_to_the_same_tables(tmp_path, monkeypatch):
+    panels = panel(1, "T", 4, years=range(2000, 2012)), panel(2, "P", 600, years=range(2000, 2012))
+    parts = {}
+    for name, memory in (("roomy", costs.MOST_MEMORY), ("tight", 3e6)):
+        monkeypatch.setattr(costs, "MOST_MEMORY", memory)
+        stages.fit(*panels, tmp_path / name, {"samples": 128, "random_motifs": 1, "jobs": 1})
+        stages.scan(tmp_path / name, {"jobs": 1}, top=50)
+        parts[name] = len(list((tmp_path / name / ".triads-scan-parts").iterdir()))
+    assert parts["tight"] > parts["roomy"]
+    assert_same_tables(tmp_path / "roomy/scan", tmp_path / "tight/scan")
 
 
 def test_samples_follow_the_fitted_probabilities(staged):
@@ -128,6 +156,23 @@ def test_countries_in_one_input_are_left_out_before_rca(panels, tmp_path):
     assert report["lambda"].equals(tables(tmp_path / "plain/report")["lambda"])
     ledger = report["ledger"].query("input == 'products'")[["rows", "value"]]
     assert ledger.iloc[0].tolist() == pytest.approx(ledger.iloc[1:].sum().tolist())
+
+
+def test_a_year_without_a_shared_country_is_named(panels, tmp_path, caplog):
+    technologies, products = panels
+    products["country"] = products.country.where(products.year != 2001, "only " + products.country)
+    caplog.set_level("WARNING", "triads")
+    stages.fit(technologies, products, tmp_path, {})
+    assert "products: left out 2001," in caplog.text
+
+
+@pytest.mark.parametrize("stage", [stages.report, stages.scan])
+def test_too_few_samples_for_alpha_are_named(panels, tmp_path, caplog, stage):
+    stages.run(*panels, tmp_path, {"samples": 98})
+    caplog.set_level("WARNING", "triads")
+    caplog.clear()
+    stage(tmp_path, {})
+    assert "Give --samples 99 or more" in caplog.text
 
 
 def test_coarser_codes_equal_summed_input(panels, inputs, triads, tmp_path):

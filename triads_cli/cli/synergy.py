@@ -110,7 +110,7 @@ def report(out: Path, **chosen: Any) -> None:
 @synergy.command(short_help="Test every motif at one lag, and rank the best.")
 @options.existing_out
 @click.option(
-    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the first of OUT's lags]"
+    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
 )
 @click.option("--top", type=int, default=1000, show_default=True, metavar="N", help="How many of the best to keep.")
 @options.config

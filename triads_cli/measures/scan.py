@@ -96,15 +96,19 @@ def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar
         no_bar = len(marks) * CHUNK
         likely = _lowest(candidates[: _within(bounds, no_bar, candidates)], top)
         _narrow(ratios, marks, likely, no_bar)
-        bar = int(likely.max() >> _COUNT)
+        bar = _highest_count(likely)
     found = candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
     # A loose bar can let millions through, and describing a motif costs more than counting it.
-    return found[found >> _COUNT <= _lowest(found, top).max(initial=0) >> _COUNT]
+    return np.extract(found >> _COUNT <= _highest_count(_lowest(found, top)), found)
 
 
 def _lowest(candidates: Ints, most: int) -> Ints:
     """In no order."""
     return np.partition(candidates, most)[:most] if len(candidates) > most else candidates
+
+
+def _highest_count(candidates: Ints) -> int:
+    return int(candidates.max(initial=0) >> _COUNT)
 
 
 def _described(

@@ -56,6 +56,10 @@ def _four_runs(builder: Any, values: Any, start: Any, stride: Any) -> list[Any]:
     return [_load(builder, values, builder.add(start, builder.mul(stride, _INDEX(k))), _FLOATS) for k in range(4)]
 
 
+def _four_products(builder: Any, values: Any, first: Any, second: Any, stride: Any) -> list[Any]:
+    return list(map(builder.fmul, *(_four_runs(builder, values, start, stride) for start in (first, second))))
+
+
 def _reaching_one(builder: Any, runs: list[Any]) -> Any:
     flags = [builder.fcmp_ordered(">=", run, ir.Constant(_FLOATS, [1.0] * SIDE)) for run in runs]
     halves = [_shuffle(builder, flags[k], flags[k + 1], list(range(2 * SIDE))) for k in (0, 2)]
@@ -129,8 +133,7 @@ def products_reach_one(_typing: Any, values: Any, first: Any, second: Any, strid
     """As `reach_one`, for the products of the values from `first` on with those from `second` on."""
 
     def generate(builder: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
-        runs = (_four_runs(builder, values, start, stride) for start in (first, second))
-        return _reaching_one(builder, list(map(builder.fmul, *runs)))
+        return _reaching_one(builder, _four_products(builder, values, first, second, stride))
 
     return types.uint64(values, _at, _at, _at), _code(generate)
 
@@ -140,8 +143,8 @@ def largest_product(_typing: Any, values: Any, first: Any, second: Any, stride: 
     """Of the same 64 products, which must not be negative: such floats are ordered as their bits are."""
 
     def generate(builder: Any, values: Any, first: Any, second: Any, stride: Any) -> Any:
-        runs, word = (_four_runs(builder, values, start, stride) for start in (first, second)), ir.IntType(32)
-        largest, *others = (builder.bitcast(run, ir.VectorType(word, SIDE)) for run in map(builder.fmul, *runs))
+        runs, word = _four_products(builder, values, first, second, stride), ir.IntType(32)
+        largest, *others = (builder.bitcast(run, ir.VectorType(word, SIDE)) for run in runs)
         for other in others:
             largest = builder.select(builder.icmp_unsigned(">", other, largest), other, largest)
         kind = ir.FunctionType(word, [largest.type])

@@ -6,7 +6,8 @@ from triads_cli.errors import InputError
 from triads_cli.measures.draws import CHUNK, padded
 from triads_cli.measures.tiles import STRIP
 from triads_cli.runtime.workspace import size_text
-from triads_cli.synergy.plan import Plan, Year
+from triads_cli.synergy.contents import Pair, Year
+from triads_cli.synergy.plan import Plan
 
 MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
 MOST_MOTIF_ROWS = 5_000_000
@@ -43,11 +44,11 @@ def counting(plan: Plan) -> Cost:
 
 def reporting(plan: Plan, lag: int) -> Cost:
     links, motifs = _rows(plan)
-    return Cost(1e-8 * (links + 5 * motifs) * len(plan.pairs_at(lag)), 130 * links + 250 * motifs)
+    return Cost(1e-8 * (links + 5 * motifs) * len(plan.contents.pairs_at(lag)), 130 * links + 250 * motifs)
 
 
-def scanning(plan: Plan, lag: int, products: int) -> Cost:
-    pairs, technologies = plan.pairs_at(lag), len(plan.technologies)
+def scanning(plan: Plan, pairs: list[Pair], products: int) -> Cost:
+    technologies = len(plan.technologies)
     held, exported = (ensemble_bytes(plan, year) for year in pairs[0].years)
     seconds = plan.settings.samples * technologies * (1e-11 * len(plan.contents.countries) + 2e-12 * technologies)
     each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan, products) + 16 * products * technologies

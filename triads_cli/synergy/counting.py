@@ -1,17 +1,18 @@
-"""The tasks that set observed values against their ensembles, and the files that they write."""
+"""Sets one year pair's links and chosen motifs against its ensembles, and keeps the counts in `count/`."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Bools, Ints
-from triads_cli.measures import assist, scan
-from triads_cli.measures.draws import product_draws, technology_draws
+from triads_cli.arrays import Ints
+from triads_cli.measures import assist
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
+from triads_cli.synergy.contents import Pair, Year
 from triads_cli.synergy.ensembles import read_draws
-from triads_cli.synergy.plan import Pair, Plan, Year
+from triads_cli.synergy.plan import Plan
+from triads_cli.synergy.regions import region_column
 
 
 def count_pair(plan: Plan, pair: Pair, draws: Mapping[Year, Artifact]) -> None:
@@ -34,36 +35,8 @@ def read_counts(plan: Plan, pair: Pair) -> tuple[Ints, Ints]:
     return links.reshape(len(plan.products), -1), motifs
 
 
-def scan_part(
-    plan: Plan, lag: int, top: int, matrices: Mapping[Year, Bools], draws: Mapping[Year, Artifact], products: range
-) -> None:
-    pairs = [
-        scan.YearPair(
-            matrices[earlier],
-            matrices[later],
-            technology_draws(read_draws(plan, earlier, draws[earlier])),
-            product_draws(read_draws(plan, later, draws[later]), products),
-        )
-        for earlier, later in (pair.years for pair in plan.pairs_at(lag))
-    ]
-    significant, best = scan.scan_block(pairs, products, plan.settings.samples, plan.settings.most_extreme, top)
-    plan.scan_parts(lag, top)[products].write(columns.table(best._asdict()), {"significant": significant.tolist()})
-
-
-def read_scan(plan: Plan, lag: int, top: int) -> tuple[Ints, scan.Ranking]:
-    """The significant motifs in each year pair, and the best motifs, of all parts together."""
-    best: list[scan.Ranking] = []
-    significant = np.zeros(len(plan.pairs_at(lag)), np.int64)
-    for part in plan.scan_parts(lag, top).values():
-        best = [scan.best_of([*best, scan.Ranking(*map(columns.values, part.read().columns))], top)]
-        significant += (part.notes() or {})["significant"]
-    return significant, best[0]
-
-
 def _count_table(plan: Plan, pair: Pair, links: Ints, motifs: Ints) -> pa.Table:
     product, technology = np.indices(links.shape, np.int32).reshape(2, -1)
-    sizes = [block.motifs for block in plan.blocks]
-    region = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     technologies = columns.texts(plan.technologies)
 
     def for_motifs_only(values: pa.Array) -> pa.ChunkedArray:
@@ -73,7 +46,7 @@ def _count_table(plan: Plan, pair: Pair, links: Ints, motifs: Ints) -> pa.Table:
     return columns.table(
         {
             **{name: np.full(links.size + len(motifs), year, np.int32) for name, year in pair._asdict().items()},
-            "region": for_motifs_only(columns.coded(region, [block.name for block in plan.blocks])),
+            "region": for_motifs_only(region_column(plan.blocks)),
             "technology_a": columns.coded(np.concatenate([technology, plan.motifs.first]), technologies),
             "technology_b": for_motifs_only(columns.coded(plan.motifs.second, technologies)),
             "product": columns.coded(np.concatenate([product, plan.motifs.product]), plan.products),

@@ -12,8 +12,9 @@ from triads_cli.nulls.sampling import ensemble
 from triads_cli.nulls.streams import stream
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
+from triads_cli.synergy.contents import Year
 from triads_cli.synergy.layers import read_matrix
-from triads_cli.synergy.plan import Plan, Year
+from triads_cli.synergy.plan import Plan
 
 _KINDS = ("country", "activity")
 _ROW_GROUP_BYTES = 1 << 24

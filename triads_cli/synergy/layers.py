@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -17,30 +16,16 @@ from triads_cli.measures.advantage import has_advantage, revealed_advantage
 from triads_cli.runtime import columns
 from triads_cli.runtime.provenance import fingerprint
 from triads_cli.runtime.store import Artifact
+from triads_cli.synergy.contents import Contents, Side, Year
 from triads_cli.synergy.schemas import PRODUCTS, TECHNOLOGIES
 
 log = logging.getLogger("triads")
 
 
-class Side(msgspec.Struct, frozen=True):
-    """One input as the manifest remembers it."""
-
-    activities: list[str]
-    years: dict[int, str]  # the fingerprint of each year's data
-    left_out: dict[str, float]  # the countries that the other input lacks, and their shares of the value, largest first
-    ledger: list[Entry]
-
-
-class Contents(msgspec.Struct, frozen=True):
-    countries: list[str]
-    sides: dict[str, Side]
-
-
 class Layer(NamedTuple):
     """One year of one input, on its own codes, so that nothing in it depends on other years."""
 
-    input: str
-    year: int
+    name: Year
     countries: list[str]
     activities: list[str]
     country: Ints
@@ -48,7 +33,7 @@ class Layer(NamedTuple):
     value: Floats
 
     def fingerprint(self) -> str:
-        return fingerprint(*self)
+        return fingerprint(*self.name, *self[1:])
 
     def write(self, file: Artifact) -> None:
         file.write(self._table(), use_dictionary=["input", "year", "country", "activity"])
@@ -57,8 +42,8 @@ class Layer(NamedTuple):
         rca = revealed_advantage(self.country, self.activity, self.value)
         return columns.table(
             {
-                "input": columns.repeated(self.input, len(rca)),
-                "year": np.full(len(rca), self.year, np.int32),
+                "input": columns.repeated(self.name.input, len(rca)),
+                "year": np.full(len(rca), self.name.year, np.int32),
                 "country": columns.coded(self.country, self.countries),
                 "activity": columns.coded(self.activity, self.activities),
                 "value": self.value,
@@ -75,7 +60,7 @@ def split(panels: Mapping[str, Panel]) -> tuple[Contents, list[Layer]]:
         is_shared = np.isin(panel.countries, countries)
         own = list(_yearly(name, panel, is_shared[panel.country]))
         activities = sorted({activity for layer in own for activity in layer.activities})
-        years = {layer.year: layer.fingerprint() for layer in own}
+        years = {layer.name.year: layer.fingerprint() for layer in own}
         if lost := [str(year) for year in panel.years if year not in years]:
             log.warning("%s: left out %s, in which no country is also in the other input", name, ", ".join(lost))
         sides[name] = Side(activities, years, *_losses(panel, is_shared))
@@ -115,7 +100,7 @@ def _yearly(name: str, panel: Panel, kept: Bools) -> Iterator[Layer]:
         if len(rows):
             countries, country = _in_use(panel.countries, panel.country[rows])
             activities, activity = _in_use(panel.activities, panel.activity[rows])
-            yield Layer(name, year, countries, activities, country, activity, panel.value[rows])
+            yield Layer(Year(name, year), countries, activities, country, activity, panel.value[rows])
 
 
 def _in_use(codes: list[str], index: Ints) -> tuple[list[str], Ints]:

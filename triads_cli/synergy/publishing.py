@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from triads_cli.runtime.results import Record, ResultFolder, new_record
 from triads_cli.runtime.runner import Task
 from triads_cli.synergy import costs
 from triads_cli.synergy.plan import SCAN_PARTS
+from triads_cli.synergy.scanning import Scan
 from triads_cli.synergy.study import Study
 from triads_cli.synergy.tables import Lag, Tables, input_tables, with_labels
 
@@ -44,10 +46,10 @@ def publish_report(study: Study) -> pa.Table:
     return tables["signal"]
 
 
-def publish_scan(study: Study, lag: int, top: int) -> Tables:
-    folder, record = _folder(study, "scan"), _scan_record(study, lag, top)
+def publish_scan(study: Study, scan: Scan) -> Tables:
+    folder, record = _folder(study, "scan"), _scan_record(study, scan)
     if not folder.is_current(record):
-        scanned = Lag(study.plan, lag, study.plan.matrices(study.plan.pairs_at(lag))).scan_tables(top)
+        scanned = Lag(study.plan, scan.lag, study.plan.matrices(scan.pairs)).scan_tables(*scan.read())
         tables = {name: with_labels(table, study.names) for name, table in scanned.items()}
         folder.publish(record, tables, _as_csv(tables))
     return folder.tables(folder.record() or {})
@@ -55,23 +57,21 @@ def publish_scan(study: Study, lag: int, top: int) -> Tables:
 
 def refresh_scan(study: Study) -> None:
     """A scan that still holds is written again if its names or its record have changed, or a file is damaged."""
-    if choice := discard_stale_scan(study):
-        publish_scan(study, *choice)
+    if scan := discard_stale_scan(study):
+        publish_scan(study, scan)
 
 
-def discard_stale_scan(study: Study) -> tuple[int, int] | None:
-    """Returns the lag and the top of a scan that still holds."""
+def discard_stale_scan(study: Study) -> Scan | None:
+    """Returns the folder's scan if it still holds."""
     folder = _folder(study, "scan")
     record = folder.stored_record()
     if record is None:
         return None
-    choice = record["settings"]["lag"], record["settings"]["top"]
-    try:
-        parts = study.plan.scan_parts(*choice).values()
-        if folder.is_current(_scan_record(study, *choice)) or all(part.is_current() for part in parts):
-            return choice
-    except InputError:  # its lag has no year pair any more
-        parts = {}.values()
+    scan, parts = Scan(study.plan, record["settings"]["lag"], record["settings"]["top"]), []
+    with suppress(InputError):  # its lag has no year pair any more
+        parts = list(scan.parts.values())
+    if parts and (folder.is_current(_scan_record(study, scan)) or all(part.is_current() for part in parts)):
+        return scan
     folder.discard()
     study.workspace.sweep([SCAN_PARTS], parts)
     # Not a warning, which --quiet would hide: a long computation is gone.
@@ -87,9 +87,9 @@ def _settings(study: Study, *more: str) -> Record:
     return {name: study.manifest.settings[name] for name in ("samples", "seed", "alpha", *more)}
 
 
-def _scan_record(study: Study, lag: int, top: int) -> Record:
-    made_from = [part.key for part in study.plan.scan_parts(lag, top).values()], study.names
-    return new_record(study.manifest, {**_settings(study), "lag": lag, "top": top}, made_from)
+def _scan_record(study: Study, scan: Scan) -> Record:
+    made_from = [part.key for part in scan.parts.values()], study.names
+    return new_record(study.manifest, {**_settings(study), "lag": scan.lag, "top": scan.top}, made_from)
 
 
 def _report_tables(study: Study) -> Tables:

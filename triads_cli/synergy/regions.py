@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from triads_cli.arrays import Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.wording import listing
 from triads_cli.measures.assist import Motifs
 from triads_cli.nulls.streams import stream
+from triads_cli.runtime import columns
 from triads_cli.synergy.schemas import RANDOM
 from triads_cli.synergy.settings import SynergySettings
 
@@ -31,17 +33,23 @@ def choose_blocks(settings: SynergySettings, technologies: Sequence[str], produc
     drawn = min(settings.random_motifs, motif_count(len(technologies), len(products)))
     blocks = [Block(RANDOM, np.arange(len(technologies)), np.arange(len(products)), drawn)]
     for region in settings.regions:
-        rows = _matching(region.technologies, technologies, region.name, "technology")
-        columns = _matching(region.products, products, region.name, "product")
-        if len(rows) < 2:
+        held = _matching(region.technologies, technologies, region.name, "technology")
+        exported = _matching(region.products, products, region.name, "product")
+        if len(held) < 2:
             raise InputError(f"The region {region.name!r} has one technology, and a motif needs two. Add another.")
-        blocks.append(Block(region.name, rows, columns, motif_count(len(rows), len(columns))))
+        blocks.append(Block(region.name, held, exported, motif_count(len(held), len(exported))))
     return blocks
 
 
 def list_motifs(blocks: Sequence[Block], seed: int) -> Motifs:
     """Block after block, each in the order of its codes."""
     return Motifs(*np.concatenate([_triples(block, seed) for block in blocks], axis=1))
+
+
+def region_column(blocks: Sequence[Block]) -> pa.Array:
+    """The region of each motif of `list_motifs`."""
+    index = np.repeat(np.arange(len(blocks), dtype=np.int32), [block.motifs for block in blocks])
+    return columns.coded(index, [block.name for block in blocks])
 
 
 def _triples(block: Block, seed: int) -> Ints:

@@ -2,6 +2,12 @@
 
 TECHNOLOGIES, PRODUCTS = INPUTS = ("technologies", "products")
 RANDOM, ALL = "random", "all"  # the regions that are always there
+KIND_OF = {  # what the codes in a column are
+    "technology": "technology",
+    "technology_a": "technology",
+    "technology_b": "technology",
+    "product": "product",
+}
 
 _REGION = {"region": "text", "lag": "int64"}
 _MOTIF = {

@@ -13,7 +13,10 @@ from triads_cli.runtime.runner import Task
 from triads_cli.runtime.store import Artifact
 from triads_cli.study import Given
 from triads_cli.synergy import costs, counting, ensembles, publishing
-from triads_cli.synergy.plan import SCAN_PARTS, SCRATCH, Pair, Year, years_of
+from triads_cli.synergy.contents import Pair, Year, years_of
+from triads_cli.synergy.plan import SCAN_PARTS, SCRATCH
+from triads_cli.synergy.scanning import Scan
+from triads_cli.synergy.settings import SynergySettings
 from triads_cli.synergy.study import Study, begun
 from triads_cli.synergy.summary import report_summary, scan_summary
 
@@ -56,22 +59,20 @@ def report(out: Path, given: Given, show: Show | None = None) -> None:
 
 
 def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None = None, top: int = 1000) -> None:
-    """Every motif at one lag, by default the first of the settings. It needs only `fit`."""
+    """Every motif at one lag, by default the smallest of the settings' lags. It needs only `fit`."""
     if not 1 <= top <= MOST_TOP:
         raise InputError(f"--top must be between 1 and {MOST_TOP:,}.")
     with _resumed(out, given) as study:
-        plan, lag = study.plan, study.settings.lag_list[0] if lag is None else lag
-        largest = max(map(len, plan.scan_parts(lag, top)))
-        costs.refuse_hungry(
-            "The scan", costs.scanning(plan, lag, largest).memory, "Give fewer --samples or fewer years"
-        )
+        chosen = Scan(study.plan, study.settings.lag_list[0] if lag is None else lag, top)
+        memory = chosen.cost(max(map(len, chosen.parts))).memory
+        costs.refuse_hungry("The scan", memory, "Give fewer --samples or fewer years")
         study.commit()
-        _scan(study, lag, top)
-        tables = publishing.publish_scan(study, lag, top)
+        _scan(study, chosen)
+        tables = publishing.publish_scan(study, chosen)
         if publishing.has_report(study) and not _uncounted(study):
             publishing.publish_report(study)
         if show and not study.settings.quiet:
-            show(scan_summary(plan, tables, study.workspace.shown / "scan"))
+            show(scan_summary(study.plan, tables, study.workspace.shown / "scan"))
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def _commit(study: Study) -> None:
 
 def _fit(study: Study) -> None:
     publishing.refresh_scan(study)
-    years = [year for year in study.plan.years if study.lacks(study.plan.fit(year))]
+    years = [year for year in study.plan.contents.years if study.lacks(study.plan.fit(year))]
     study.do("fit", [Task(partial(ensembles.fit_layer, study.plan, year), *costs.FITTING) for year in years])
 
 
@@ -129,23 +130,27 @@ def _count(study: Study, draws: dict[Year, Artifact]) -> None:
 
 
 def _report(study: Study, show: Show | None) -> None:
-    if study.settings.most_extreme < 0:
-        log.warning(
-            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
-            study.settings.samples,
-            study.settings.samples_needed,
-        )
+    _warn_of_few_samples(study.settings)
     signal = publishing.publish_report(study)
     if show and not study.settings.quiet:
         show(report_summary(study.plan, signal, study.workspace.shown / "report"))
 
 
-def _scan(study: Study, lag: int, top: int) -> None:
-    plan, parts = study.plan, study.plan.scan_parts(lag, top)
+def _scan(study: Study, scan: Scan) -> None:
+    _warn_of_few_samples(study.settings)
     publishing.discard_stale_scan(study)
-    study.workspace.sweep([SCAN_PARTS], parts.values())
-    blocks = [block for block, file in parts.items() if not file.is_current()]
-    pairs = plan.pairs_at(lag) if blocks else []
+    study.workspace.sweep([SCAN_PARTS], scan.parts.values())
+    blocks = [block for block, file in scan.parts.items() if not file.is_current()]
+    pairs = scan.pairs if blocks else []
     with _drawn(study, pairs) as draws:
-        scan_part = partial(counting.scan_part, plan, lag, top, plan.matrices(pairs), draws)
-        study.do("scan", [Task(partial(scan_part, block), *costs.scanning(plan, lag, len(block))) for block in blocks])
+        write_part = partial(scan.write_part, study.plan.matrices(pairs), draws)
+        study.do("scan", [Task(partial(write_part, block), *scan.cost(len(block))) for block in blocks])
+
+
+def _warn_of_few_samples(settings: SynergySettings) -> None:
+    if settings.most_extreme < 0:
+        log.warning(
+            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
+            settings.samples,
+            settings.samples_needed,
+        )

@@ -13,7 +13,8 @@ from triads_cli.runtime.settings import checked
 from triads_cli.runtime.workspace import Workspace
 from triads_cli.study import BaseStudy, Given
 from triads_cli.synergy import costs, layers
-from triads_cli.synergy.plan import FOLDERS, Plan, Year
+from triads_cli.synergy.contents import Contents
+from triads_cli.synergy.plan import FOLDERS, Plan
 from triads_cli.synergy.schemas import INPUTS
 from triads_cli.synergy.settings import SynergySettings
 
@@ -25,7 +26,7 @@ class Study(BaseStudy[SynergySettings]):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.workspace.root, self.settings, self.manifest)
+        return Plan(self.workspace.root, self.settings, Contents.of(self.manifest))
 
     @cached_property
     def names(self) -> dict[str, dict[str, str]]:
@@ -34,12 +35,13 @@ class Study(BaseStudy[SynergySettings]):
         return {kind: dict(zip(codes, self.labels.name(kind, codes), strict=True)) for kind, codes in kinds.items()}
 
     def require_fits(self) -> None:
-        self.require((file for year in self.plan.years for file in (self.plan.layer(year), self.plan.fit(year))), "fit")
+        plan = self.plan
+        self.require((file for year in plan.contents.years for file in (plan.layer(year), plan.fit(year))), "fit")
 
     def commit(self) -> None:
         """Bad lags, regions, labels or sizes are refused before anything changes."""
         costs.refuse_oversized(self.plan)
-        self.names  # noqa: B018
+        self.names  # noqa: B018 (reads the labels)
         self.keep_only(FOLDERS, self.plan.artifacts())
 
 
@@ -56,18 +58,18 @@ def begun(technologies: Sources, products: Sources, out: Path, given: Given) -> 
         digests = [input_fingerprint(paths, spec) for paths, (_, spec) in zip(files, inputs.values(), strict=True)]
         digest = fingerprint(digests) if all(files) else None
         study, fresh = Study.of_same_input(workspace, settings, digest), list[layers.Layer]()
-        if study is None or any(study.lacks(study.plan.layer(year)) for year in study.plan.years):
+        if study is None or any(study.lacks(study.plan.layer(year)) for year in study.plan.contents.years):
             contents, fresh = layers.split({name: read_panel(*source, name) for name, source in inputs.items()})
             study = Study.of_input(workspace, settings, [*files[0], *files[1]], digest, contents)
             _tell_what_was_read(contents)
         study.commit()
         while fresh:  # letting go of each layer as it is written
             layer = fresh.pop()
-            if study.lacks(file := study.plan.layer(Year(layer.input, layer.year))):
+            if study.lacks(file := study.plan.layer(layer.name)):
                 layer.write(file)
         yield study
 
 
-def _tell_what_was_read(contents: layers.Contents) -> None:
+def _tell_what_was_read(contents: Contents) -> None:
     for name, side in contents.sides.items():
         log.info("rows of %s: %s", name, ", ".join(f"{entry.rows:,} {entry.item}" for entry in side.ledger))

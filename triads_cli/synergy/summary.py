@@ -1,6 +1,6 @@
 """The few lines that `report` and `scan` print."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from triads_cli.measures.scan import ENOUGH_COUNTRIES
 from triads_cli.runtime.console import aligned, counted
-from triads_cli.synergy.plan import Plan, spans
+from triads_cli.synergy.contents import spans
+from triads_cli.synergy.plan import Plan
 from triads_cli.synergy.schemas import RANDOM
 
 _SHOWN = 10
 _SHOWN_COUNTRIES = 5
-_CODES = {"technology_a": "technology a", "technology_b": "technology b", "product": "product"}
+_CODES = ("technology_a", "technology_b", "product")
+_HEADINGS = {"phi_std": "spread", "p": "mean p", "p_a": "link a", "p_b": "link b"}
 
 
 def report_summary(plan: Plan, signal: pa.Table, folder: Path) -> str:
@@ -24,11 +26,11 @@ def report_summary(plan: Plan, signal: pa.Table, folder: Path) -> str:
         f"{settings.samples:,} samples."
     )
     rows = sorted(signal.to_pylist(), key=lambda row: (row["region"] != RANDOM, row["region"], row["lag"]))
-    shown = {"region": "region", "lag": "lag", "phi": "phi", "phi_std": "spread", "year_pairs": "year pairs"}
+    shown = ("region", "lag", "phi", "phi_std", "year_pairs", "motifs")
     paragraphs = [
         "\n".join([heading, *_left_out(plan)]),
         f"The share phi of motifs with p <= {settings.alpha}; chance alone gives about {settings.chance:.2g}:\n"
-        + _table(rows, {**shown, "motifs": "motifs"}),
+        + _table(rows, shown),
         f"Open {folder / 'index.html'}. The tables are beside it.",
     ]
     return "\n\n".join(paragraphs)
@@ -36,12 +38,10 @@ def report_summary(plan: Plan, signal: pa.Table, folder: Path) -> str:
 
 def scan_summary(plan: Plan, tables: Mapping[str, pa.Table], folder: Path) -> str:
     (signal,), best = tables["signal"].to_pylist(), tables["top"].slice(0, _SHOWN).to_pylist()
-    years = spans([pair.technology_year for pair in plan.pairs_at(signal["lag"])])
+    years = spans(pair.technology_year for pair in plan.contents.pairs_at(signal["lag"]))
     spread = "" if signal["phi_std"] is None else f" +- {signal['phi_std']:.2g}"
     for row in best:
-        row |= {
-            code: f"{row[code]} {name}" for code in _CODES if (name := row.get(f"{code}_label", row[code])) != row[code]
-        }
+        row |= {column: _code_and_label(row, column) for column in _CODES}
     paragraphs = [
         f"All {counted(signal['motifs'], 'motif')} at lag {signal['lag']}, "
         f"in {counted(signal['year_pairs'], 'year pair')} ({years}): phi = {signal['phi']:.3g}{spread}.\n"
@@ -49,7 +49,7 @@ def scan_summary(plan: Plan, tables: Mapping[str, pa.Table], folder: Path) -> st
         f"and chance alone would give about {signal['expected_by_chance']:,.0f}.",
         "The best by mean p. That is a ranking, not a test: among so many, some come first by chance.\n"
         f"Ties go to motifs that {ENOUGH_COUNTRIES} or more countries hold, then to the furthest above all samples.\n"
-        + _table(best, {**_CODES, "p": "mean p", "p_a": "link a", "p_b": "link b", "countries": "countries"}),
+        + _table(best, (*_CODES, "p", "p_a", "p_b", "countries")),
         f"The best {tables['top'].num_rows:,} are in {folder / 'top.csv'}.",
     ]
     return "\n\n".join(paragraphs)
@@ -67,5 +67,12 @@ def _left_out(plan: Plan) -> list[str]:
     return lines
 
 
-def _table(rows: list[dict[str, Any]], headings: Mapping[str, str]) -> str:
-    return aligned(list(headings.values()), [[row[name] for name in headings] for row in rows])
+def _code_and_label(row: Mapping[str, str], column: str) -> str:
+    code = row[column]
+    label = row.get(f"{column}_label", code)
+    return code if label == code else f"{code} {label}"
+
+
+def _table(rows: list[dict[str, Any]], shown: Sequence[str]) -> str:
+    headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in shown]
+    return aligned(headings, [[row[name] for name in shown] for row in rows])

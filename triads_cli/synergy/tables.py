@@ -10,19 +10,15 @@ import pyarrow as pa
 
 from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.measures.assist import Motifs, countries_holding, holder_bits, observed_assist
+from triads_cli.measures.scan import Ranking
 from triads_cli.runtime import columns
-from triads_cli.synergy.counting import read_counts, read_scan
-from triads_cli.synergy.plan import Pair, Plan, Year
-from triads_cli.synergy.regions import motif_count
-from triads_cli.synergy.schemas import ALL, REPORT_TABLES, SCAN_TABLES
+from triads_cli.synergy.contents import Pair, Year
+from triads_cli.synergy.counting import read_counts
+from triads_cli.synergy.plan import Plan
+from triads_cli.synergy.regions import motif_count, region_column
+from triads_cli.synergy.schemas import ALL, KIND_OF, REPORT_TABLES, SCAN_TABLES
 
 Tables = dict[str, pa.Table]
-_KIND_OF = {
-    "technology": "technology",
-    "technology_a": "technology",
-    "technology_b": "technology",
-    "product": "product",
-}
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class Lag:
 
     @property
     def pairs(self) -> list[Pair]:
-        return self.plan.pairs_at(self.lag)
+        return self.plan.contents.pairs_at(self.lag)
 
     def report_tables(self) -> Tables:
         plan, motifs, limit = self.plan, self.plan.motifs, self.plan.settings.most_extreme
@@ -57,15 +53,14 @@ class Lag:
         sides = (link_extreme[motifs.product, side] for side in (motifs.first, motifs.second))
         names = [block.name for block in plan.blocks]
         lambdas = {
-            "region": columns.coded(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), names),
+            "region": region_column(plan.blocks),
             **self._motifs(motifs, observed, motif_extreme, *sides),
             "significant_pairs": motif_pairs,
         }
         tables = {"links": self._links(assist, link_extreme, link_pairs), "lambda": lambdas}
         return _typed(tables | self._signal(names, sizes, np.array(significant).T), REPORT_TABLES)
 
-    def scan_tables(self, top: int) -> Tables:
-        significant, best = read_scan(self.plan, self.lag, top)
+    def scan_tables(self, significant: Ints, best: Ranking) -> Tables:
         motifs = Motifs(best.first, best.second, best.product)
         ranked = self._motifs(motifs, best.observed, best.extreme, best.extreme_first, best.extreme_second)
         ranked["largest_null"] = best.largest_null / len(self.pairs)
@@ -140,7 +135,7 @@ def input_tables(plan: Plan, labels: Mapping[str, Mapping[str, str]]) -> Tables:
 
 def with_labels(table: pa.Table, labels: Mapping[str, Mapping[str, str]]) -> pa.Table:
     """With a column of names for each column of codes, if any code of its kind has a name."""
-    for column, kind in _KIND_OF.items():
+    for column, kind in KIND_OF.items():
         if column in table.column_names and any(code != name for code, name in labels[kind].items()):
             distinct, index = np.unique(np.array(list(labels[kind].values()), object), return_inverse=True)
             index, names = index.astype(np.int32), columns.texts(list(distinct))
