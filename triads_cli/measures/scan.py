@@ -13,11 +13,7 @@ import numpy as np
 from triads_cli.arrays import Bools, Floats, Ints
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.assist import (
-    CHUNK,
     Motifs,
-    ProductDraws,
-    TechnologyDraws,
-    aligned_zeros,
     countries_holding,
     empty_ratios,
     extreme_for_link,
@@ -25,9 +21,9 @@ from triads_cli.measures.assist import (
     fill_ratios,
     holder_bits,
     observed_assist,
-    padded,
     ratio_scales,
 )
+from triads_cli.measures.draws import CHUNK, ProductDraws, TechnologyDraws, aligned_zeros, padded
 from triads_cli.measures.tiles import SIDE, STRIP, count_shared_bits, largest_product, lowest_bit, popcount
 
 ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample
@@ -94,14 +90,25 @@ def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: 
 
 
 def _contenders(ratios: Floats, marks: Ints, bounds: Ints, candidates: Ints, bar: int | None, top: int) -> Ints:
-    """One product's motifs whose extreme samples in all year pairs together do not pass `bar`."""
+    """One product's `top` motifs and their ties, of those whose extreme samples in all year pairs do not pass `bar`."""
     ratios, marks = ratios.reshape(-1, *ratios.shape[2:]), marks.reshape(-1, marks.shape[2])
     if bar is None:  # any `top` motifs set one, and those with the lowest bounds a good one
         no_bar = len(marks) * CHUNK
-        likely = np.sort(candidates[: _within(bounds, no_bar, candidates)])[:top]
+        likely = _lowest(candidates[: _within(bounds, no_bar, candidates)], top)
         _narrow(ratios, marks, likely, no_bar)
-        bar = int(likely.max() >> _COUNT)
-    return candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
+        bar = _highest_count(likely)
+    found = candidates[: _narrow(ratios, marks, candidates[: _within(bounds, bar, candidates)], bar)]
+    # A loose bar can let millions through, and describing a motif costs more than counting it.
+    return np.extract(found >> _COUNT <= _highest_count(_lowest(found, top)), found)
+
+
+def _lowest(candidates: Ints, most: int) -> Ints:
+    """In no order."""
+    return np.partition(candidates, most)[:most] if len(candidates) > most else candidates
+
+
+def _highest_count(candidates: Ints) -> int:
+    return int(candidates.max(initial=0) >> _COUNT)
 
 
 def _described(
