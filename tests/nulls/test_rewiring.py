@@ -6,9 +6,9 @@ from scipy import stats
 
 from tests.reference import all_graphs, degrees_of, matrices_of, network_of, random_weights
 from triads_cli.nulls import link_table
+from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.rewiring import chain
-from triads_cli.nulls.streams import stream
 
 each_model = pytest.mark.parametrize("model", MODELS)
 

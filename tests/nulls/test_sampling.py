@@ -6,10 +6,10 @@ from tests.reference import all_graphs, matrices_of, network_of, random_weights
 from triads_cli.nulls import sampling
 from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import fit_binary
+from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.pairs import state_probabilities
 from triads_cli.nulls.sampling import ensemble
-from triads_cli.nulls.streams import stream
 from triads_cli.nulls.weights import fit_weights
 
 each_model = pytest.mark.parametrize("model", MODELS)

@@ -1,7 +1,5 @@
 """The `triads` command. Commands import the library only when they run, so that --help is instant."""
 
-import atexit
-import gc
 import logging
 import os
 import sys
@@ -17,6 +15,7 @@ from triads_cli.cli.options import OrderedGroup
 from triads_cli.cli.plot import plot
 from triads_cli.cli.synergy import synergy
 from triads_cli.errors import TriadsError
+from triads_cli.runtime.garbage import collect_seldom
 
 _INTERRUPTED = 130
 
@@ -54,7 +53,7 @@ def main() -> None:
       triads run demo/flows.csv -o demo/out
     """
     logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
-    atexit.register(gc.freeze)  # spares the interpreter a last, slow collection
+    collect_seldom()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # else Arrow hands back, and faults in, every row group
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.arrays import Bools, Floats, Ints, classes_of
 from triads_cli.errors import FitError
 from triads_cli.jit import summing_kernel
 from triads_cli.network import Network
@@ -38,6 +38,10 @@ class Multipliers(NamedTuple):
     @property
     def terms(self) -> Terms:
         return Terms(self.model.design @ self.log_x, self.model.design @ self.levels)
+
+    @property
+    def out_degrees(self) -> Floats:
+        return np.asarray(self.degrees[0] + self.degrees[2:].sum(0))  # with the mutual ones, where they stand apart
 
 
 class BinaryFit(NamedTuple):
@@ -76,17 +80,6 @@ def fit_bipartite(matrix: Bools) -> BinaryFit:
     """BiCM is DBCM on links from the rows, which are the first nodes, to the columns."""
     row, column = np.nonzero(matrix)
     return fit_binary(Network(sum(matrix.shape), row, column + len(matrix)), DIRECTED)
-
-
-def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:
-    """For the distinct columns: one column of each, every column's class, and the sizes of the classes."""
-    order = np.lexsort(features)
-    ordered = features[:, order]
-    starts = np.ones(len(order), bool)
-    starts[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(0)
-    membership = np.empty(len(order), np.int64)
-    membership[order] = np.cumsum(starts) - 1
-    return order[starts], membership, np.bincount(membership).astype(float)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Floats, Index, Ints
 from triads_cli.jit import inlined, summing_kernel
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT
 
@@ -52,7 +52,7 @@ def link_probabilities(rows: Terms, columns: Terms, states: tuple[int, ...]) -> 
 
 
 @inlined
-def scores_of(table: Floats, node: int) -> Scores:
+def scores_of(table: Floats, node: Index) -> Scores:
     return table[0, node], table[1, node], table[2, node], table[3, node], table[4, node], table[5, node]
 
 

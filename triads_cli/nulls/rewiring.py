@@ -12,14 +12,14 @@ from itertools import combinations
 
 import numpy as np
 
-from triads_cli.arrays import Ints
+from triads_cli.arrays import Ints, classes_of
 from triads_cli.jit import inlined, kernel, prefetch
 from triads_cli.network import Batch, Network
-from triads_cli.nulls.binary import classes_of
+from triads_cli.nulls.keys import Key
 from triads_cli.nulls.link_table import LinkTable, Trade, fetch, find, link_table, put, remove, state_of, trade_if
 from triads_cli.nulls.models import MODELS, Model
 from triads_cli.nulls.sampling import batch_size
-from triads_cli.nulls.streams import Key, random_bits
+from triads_cli.nulls.streams import random_bits
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT, REVERSED
 
 _QUARTET = tuple(combinations(range(4), 2))

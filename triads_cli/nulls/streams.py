@@ -3,21 +3,12 @@
 So any worker can draw any sample, and buffers fill with vector instructions.
 """
 
-import hashlib
-import json
-
 import numpy as np
 
 from triads_cli.arrays import Floats
 from triads_cli.jit import inlined
 from triads_cli.nulls.elementary import log_of_positive
-
-Key = np.uint64
-
-
-def stream(seed: int, *purpose: str | int) -> Key:
-    """The key for a seed and a purpose, such as a layer's name and a model."""
-    return np.uint64(int.from_bytes(hashlib.sha256(json.dumps([seed, *purpose]).encode()).digest()[:8]))
+from triads_cli.nulls.keys import Key
 
 
 @inlined

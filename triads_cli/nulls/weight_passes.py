@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.arrays import Floats, Ints, classes_of
 from triads_cli.jit import inlined, kernel, summing_kernel
-from triads_cli.nulls.binary import Multipliers, classes_of
+from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.elementary import log_of_positive
 from triads_cli.nulls.models import WeightPart
 from triads_cli.nulls.pairs import link_probabilities

@@ -1,7 +1,5 @@
 """Spreads tasks over the cores, or over a cluster, with joblib."""
 
-import atexit
-import gc
 import logging
 import os
 import signal
@@ -11,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -22,6 +20,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from triads_cli.errors import InputError, TriadsError
+from triads_cli.runtime.garbage import collect_seldom
 from triads_cli.runtime.settings import Execution
 
 Result = TypeVar("Result")
@@ -129,9 +128,14 @@ def _parallel(bundles: list[Bundle], n_jobs: int) -> Iterator[dict[int, Any]]:
 
 
 def _work(bundle: Bundle) -> dict[int, Any]:
-    # The last bits of a factorisation depend on the number of BLAS threads.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with one_blas_thread():
         return {index: task.call() for index, task in bundle}
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The last bits of a factorisation depend on the number of threads. Covers the libraries loaded so far."""
+    limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limit
 
 
 @cache
@@ -148,7 +152,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
-    atexit.register(gc.freeze)  # spares the interpreter a last, slow collection
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
 

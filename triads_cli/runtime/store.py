@@ -95,9 +95,8 @@ class Artifact:
                 yield file.read_row_group(group, columns, use_threads=False)
 
     def _open(self, coded: Sequence[str] = ()) -> pq.ParquetFile:
-        return pq.ParquetFile(
-            self.path, read_dictionary=list(coded), page_checksum_verification=True, pre_buffer=False, memory_map=True
-        )
+        source = pa.memory_map(str(self.path))
+        return pq.ParquetFile(source, read_dictionary=list(coded), page_checksum_verification=True, pre_buffer=False)
 
     @contextmanager
     def damage_noticed(self) -> Iterator[None]:

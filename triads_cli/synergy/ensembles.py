@@ -7,9 +7,9 @@ from triads_cli.arrays import Ints
 from triads_cli.errors import FitError
 from triads_cli.measures.draws import empty_draws, set_links
 from triads_cli.nulls.binary import Multipliers, fit_bipartite
+from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.nulls.sampling import ensemble
-from triads_cli.nulls.streams import stream
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
 from triads_cli.synergy.contents import Year

@@ -10,7 +10,7 @@ from triads_cli.arrays import Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.wording import listing
 from triads_cli.measures.assist import Motifs
-from triads_cli.nulls.streams import stream
+from triads_cli.nulls.keys import stream
 from triads_cli.runtime import columns
 from triads_cli.synergy.schemas import RANDOM
 from triads_cli.synergy.settings import SynergySettings

@@ -2,42 +2,26 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from triads_cli.arrays import Floats, Ints
 from triads_cli.errors import FitError
 from triads_cli.measures.census import census
+from triads_cli.measures.scaling import levelled, scales
 from triads_cli.network import Batch, Network
 from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import Multipliers
+from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.models import Model
 from triads_cli.nulls.rewiring import chain
 from triads_cli.nulls.sampling import Ensemble, ensemble
-from triads_cli.nulls.streams import Key, stream
 from triads_cli.nulls.weights import fit_weights
+from triads_cli.triads.counts import Calibration, chain_statistics
 
 REFITS = 4
 _REFIT_SAMPLES = 32
 _REFIT_AIM = 1e-2  # far below the noise of a mean of that many samples
-
-
-class Calibration(NamedTuple):
-    """`chain[sample, statistic, triad]` has the `chain_statistics`, `steps` before or after the observed network.
-
-    `gaps[refit, weighted statistic, triad]` is how far a null network lay from the mean of its own refitted,
-    balanced ensemble, as a share of its `scales`.
-    """
-
-    steps: Ints
-    chain: Floats
-    gaps: Floats
-
-
-def chain_statistics(statistics: Sequence[str]) -> list[str]:
-    """For intensity, the chain's networks get the observed weights, shuffled."""
-    return [name for name in statistics if name != "flux"]
 
 
 def calibrate(
@@ -52,18 +36,6 @@ def calibrate(
             with suppress(FitError):  # the other refits stand in for it
                 gaps.append(_gap(model.weighed(links, refit), multipliers, fresh, statistics[1:]))
     return Calibration(steps, values, np.reshape(gaps, (len(gaps), len(statistics) - 1, 13)))
-
-
-def scales(observed: Floats, statistics: Sequence[str], total_weight: float) -> Floats:
-    """For each statistic, what the samples have in common with their observed network."""
-    return np.where(np.array(statistics) == "intensity", observed.sum(1), total_weight)[:, None]
-
-
-def levelled(ensemble: Floats, observed: Floats, statistics: Sequence[str]) -> Floats:
-    """With each sample's 13 intensities scaled to the observed sum: uneven weights lower all geometric means."""
-    sums, wanted = ensemble.sum(2, keepdims=True), observed.sum(1, keepdims=True)
-    is_scaled = (np.array(statistics) == "intensity")[:, None] & (sums > 0) & (wanted > 0)
-    return np.asarray(ensemble * np.divide(wanted, sums, out=np.ones(sums.shape), where=is_scaled))
 
 
 def _walk(

@@ -13,6 +13,12 @@ def sampling(job: Job, part: int) -> tuple[float, float]:
     return 0.002 + len(job.parts[part]) * _per_sample(job), 150 * job.layer.links
 
 
+def disk_needed(job: Job, part: int) -> float:
+    links = job.layer.links * len(job.parts[part])
+    node_bytes = job.layer.nodes.bit_length() / 8
+    return links * (2 * node_bytes + 4 * job.is_weighted + 0.2) + 40 * job.layer.nodes * (1 + links / 500_000) + 4096
+
+
 def calibrating(job: Job) -> tuple[float, float]:
     seconds, memory = fitting(job)
     return 2 * (seconds + job.settings.samples * (_per_sample(job) + 5e-6)), memory + 100 * job.layer.links

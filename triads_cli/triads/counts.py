@@ -1,43 +1,45 @@
-"""Measures networks into `count/` and `calibration/`, and reads the measurements back."""
+"""Keeps measurements in `count/` and `calibration/`."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from triads_cli.arrays import Floats, Ints
-from triads_cli.measures.census import census, censuses
-from triads_cli.nulls.balancing import balanced
 from triads_cli.runtime import columns
 from triads_cli.runtime.store import Artifact
-from triads_cli.triads import fits, layers, samples
-from triads_cli.triads.calibration import Calibration, calibrate, chain_statistics
 from triads_cli.triads.plan import Job
 
 _OBSERVED = -1
 
 
-def write_part(job: Job, part: int, *, stored: bool) -> None:
-    """Measure the stored samples, or draw them afresh. The first part also has the observed network."""
-    fit, numbers = fits.read(job), np.array(job.parts[part])
-    batches = samples.read(job, part, fit.names) if stored else fit.ensemble(job).batches(job.parts[part])
-    is_balancing = job.settings.calibration and job.is_weighted and not job.balanced[part].is_current()
-    measured = []
-    for batch in batches:
-        weights = batch.weight[None]
-        if is_balancing and fit.strengths is not None:
-            weights = np.stack([batch.weight, balanced(batch, fit.strengths).weight])
-        measured.append(censuses(batch, weights, job.statistics))
-    plain, *rebalanced = np.concatenate(measured, axis=1)
-    if rebalanced:
-        job.balanced[part].write(_long_table(job, numbers, job.statistics[1:], rebalanced[0][:, 1:], "balanced"))
-    if job.counts[part].is_current():
-        return
-    if part == 0:
-        network, _ = layers.read(job.links, job.is_weighted)
-        plain = np.concatenate([census(network.batch(), job.statistics), plain])
-        numbers = np.insert(numbers, 0, _OBSERVED)
-    job.counts[part].write(_long_table(job, numbers, job.statistics, plain))
+class Calibration(NamedTuple):
+    """`chain[sample, statistic, triad]` has the `chain_statistics`, `steps` before or after the observed network.
+
+    `gaps[refit, weighted statistic, triad]` is how far a null network lay from the mean of its own refitted,
+    balanced ensemble, as a share of its `scales`.
+    """
+
+    steps: Ints
+    chain: Floats
+    gaps: Floats
+
+
+def chain_statistics(statistics: Sequence[str]) -> list[str]:
+    """For intensity, the chain's networks get the observed weights, shuffled."""
+    return [name for name in statistics if name != "flux"]
+
+
+def write(job: Job, part: int, values: Floats) -> None:
+    """`values[network, statistic, triad]`. The first part starts with the observed network."""
+    numbers = np.arange(job.parts[part].start if part else _OBSERVED, job.parts[part].stop)
+    job.counts[part].write(_long_table(job, numbers, job.statistics, values))
+
+
+def write_balanced(job: Job, part: int, values: Floats) -> None:
+    """Of the weighted statistics."""
+    job.balanced[part].write(_long_table(job, np.array(job.parts[part]), job.statistics[1:], values, "balanced"))
 
 
 def read(parts: Sequence[Artifact], statistics: int) -> Floats:
@@ -46,10 +48,7 @@ def read(parts: Sequence[Artifact], statistics: int) -> Floats:
     return values.reshape(-1, statistics, 13)
 
 
-def write_calibration(job: Job) -> None:
-    fit = fits.read(job)
-    network, _ = layers.read(job.links, job.is_weighted)
-    done = calibrate(network, fit.multipliers, fit.rates, job.statistics, job.settings.samples, job.key("calibration"))
+def write_calibration(job: Job, done: Calibration) -> None:
     chain = _long_table(job, done.steps, chain_statistics(job.statistics), done.chain, "chain")
     gaps = _long_table(job, np.arange(len(done.gaps)), job.statistics[1:], done.gaps, "gap")
     job.calibration.write(pa.concat_tables([chain, gaps]))

@@ -28,8 +28,8 @@ class StoredFit(NamedTuple):
         return ensemble(self.multipliers, self.rates, job.key())
 
 
-def fit(job: Job) -> dict[str, Any]:
-    """Returns the file's notes. A fit that fails leaves a file without rows, whose notes give the reason."""
+def fit(job: Job) -> None:
+    """A fit that fails leaves a file without rows, whose notes give the reason."""
     network, names = layers.read(job.links, job.is_weighted)
     content: dict[str, Any] = {}
     try:
@@ -61,7 +61,6 @@ def fit(job: Job) -> dict[str, Any]:
         **{name: content.get(name, np.full(len(names), 0 if name == "steps" else np.nan)) for name in numeric},
     }
     job.fit.write(columns.table(table), notes)
-    return notes
 
 
 def read(job: Job) -> StoredFit:

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from triads_cli.ingest.ledger import Entry
+from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.models import MODELS, Model
-from triads_cli.nulls.streams import Key, stream
 from triads_cli.runtime.store import Artifact, file_name
 from triads_cli.triads.layers import Layer
 from triads_cli.triads.settings import TriadSettings

@@ -20,12 +20,6 @@ _OPTIONS = {
 }
 
 
-def disk_needed(job: Job, part: int) -> float:
-    links = job.layer.links * len(job.parts[part])
-    node_bytes = job.layer.nodes.bit_length() / 8
-    return links * (2 * node_bytes + 4 * job.is_weighted + 0.2) + 40 * job.layer.nodes * (1 + links / 500_000) + 4096
-
-
 def write(job: Job, part: int) -> None:
     """A row group holds one batch. The notes have its offsets and its checksum."""
     fit = fits.read(job)

@@ -8,9 +8,10 @@ import numpy as np
 from triads_cli.arrays import Array, Floats, Ints
 from triads_cli.measures import significance
 from triads_cli.measures.normality import shapiro_p
+from triads_cli.measures.scaling import levelled, scales
 from triads_cli.measures.significance import Test
 from triads_cli.triads import counts
-from triads_cli.triads.calibration import Calibration, levelled, scales
+from triads_cli.triads.counts import Calibration
 from triads_cli.triads.plan import Job
 
 _VERDICTS = np.array(["none", "motif", "anti-motif"], object)  # indexed by the side: 0, 1 or -1

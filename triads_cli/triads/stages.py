@@ -13,7 +13,7 @@ from triads_cli.runtime.results import ResultFolder, new_record
 from triads_cli.runtime.runner import Task
 from triads_cli.runtime.workspace import size_text
 from triads_cli.study import Given
-from triads_cli.triads import costs, counts, fits, samples
+from triads_cli.triads import costs, tasks
 from triads_cli.triads.plan import Job
 from triads_cli.triads.schemas import AGGREGATE
 from triads_cli.triads.scoring import score
@@ -45,13 +45,13 @@ def sample(out: Path, given: Given) -> None:
         parts = [(job, part) for job in study.fitted_jobs() for part in range(len(job.parts))]
         kept = {job.samples[part].path for job, part in parts if not study.lacks(job.samples[part])}
         parts = [(job, part) for job, part in parts if job.samples[part].path not in kept]
-        if disk := sum(samples.disk_needed(*part) for part in parts):
+        if disk := sum(costs.disk_needed(*part) for part in parts):
             freed = sum(path.stat().st_size for path in {*study.workspace.root.glob("sample/*/*.parquet")} - kept)
             remedy = "Free some, give fewer --samples, or use `triads run`, which stores none."
             study.workspace.require_disk(disk - freed, remedy)
             log.info("sample: needs about %s of disk", size_text(disk))
         study.commit()
-        study.do("sample", [Task(partial(samples.write, *part), *costs.sampling(*part)) for part in parts])
+        study.do("sample", [Task(partial(tasks.sample, *part), *costs.sampling(*part)) for part in parts])
         _raise_failures(study)
 
 
@@ -74,17 +74,15 @@ def report(out: Path, given: Given, show: Show | None = None) -> None:
 
 
 def _fit(study: Study) -> None:
-    study.do("fit", [Task(partial(fits.fit, job), *costs.fitting(job)) for job in study.jobs if study.lacks(job.fit)])
+    study.do("fit", [Task(partial(tasks.fit, job), *costs.fitting(job)) for job in study.jobs if study.lacks(job.fit)])
 
 
 def _count(study: Study, *, stored: bool) -> None:
-    tasks = [
-        Task(partial(counts.write_part, *part, stored=stored), *costs.sampling(*part)) for part in _uncounted(study)
-    ]
+    work = [Task(partial(tasks.count, *part, stored=stored), *costs.sampling(*part)) for part in _uncounted(study)]
     for job in study.fitted_jobs() if study.settings.calibration else ():
         if study.lacks(job.calibration):
-            tasks.append(Task(partial(counts.write_calibration, job), *costs.calibrating(job)))
-    study.do("count", tasks)
+            work.append(Task(partial(tasks.calibrate, job), *costs.calibrating(job)))
+    study.do("count", work)
 
 
 def _report(study: Study, show: Show | None) -> None:
@@ -99,8 +97,8 @@ def _report(study: Study, show: Show | None) -> None:
         tables = folder.tables(folder.record() or {})
     else:
         notes = [study.notes(job.fit) or {} for job in jobs]
-        tasks = [Task(partial(score, job, noted), costs.scoring(job)) for job, noted in zip(jobs, notes, strict=True)]
-        scored = [entry for entries in study.runner.run("report", tasks) for entry in entries]
+        work = [Task(partial(score, job, noted), costs.scoring(job)) for job, noted in zip(jobs, notes, strict=True)]
+        scored = [entry for entries in study.runner.run("report", work) for entry in entries]
         diagnostics = [
             {"layer": job.layer.name, "model": job.model_name, **part}
             for job, noted in zip(jobs, notes, strict=True)

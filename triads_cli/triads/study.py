@@ -14,7 +14,7 @@ from triads_cli.runtime.provenance import fingerprint, input_fingerprint
 from triads_cli.runtime.settings import checked
 from triads_cli.runtime.workspace import Manifest, Workspace
 from triads_cli.study import BaseStudy, Given
-from triads_cli.triads import layers
+from triads_cli.triads import layers, splitting
 from triads_cli.triads.plan import STAGE_FOLDERS, Contents, Job, layer_file
 from triads_cli.triads.settings import FIXED_BY_FIT, TriadSettings
 
@@ -64,11 +64,11 @@ def begun(sources: Sources, out: Path, given: Given) -> Iterator[Study]:
         study, fresh = Study.of_same_input(workspace, settings, digest), []
         if study is None or any(study.lacks(job.links) for job in study.jobs):
             flows = read_flows(sources, settings.flows)
-            fresh = list(layers.split(flows, settings.aggregate))
+            fresh = list(splitting.split(flows, settings.aggregate))
             contents = Contents([layer for layer, _ in fresh], flows.ledger)
             study = Study.of_input(workspace, settings, files, digest, contents)
             log.info("rows: %s", ", ".join(f"{entry.rows:,} {entry.item}" for entry in flows.ledger))
-        layers.refuse_oversized(study.layers, any(job.is_weighted for job in study.jobs))
+        splitting.refuse_oversized(study.layers, any(job.is_weighted for job in study.jobs))
         study.labels  # noqa: B018 (a bad table of labels is bad input too)
         study.commit()
         for layer, links in fresh:

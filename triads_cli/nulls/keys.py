@@ -1,0 +1,13 @@
+"""Names the random streams."""
+
+import hashlib
+import json
+
+import numpy as np
+
+Key = np.uint64
+
+
+def stream(seed: int, *purpose: str | int) -> Key:
+    """The key for a seed and a purpose, such as a layer's name and a model."""
+    return np.uint64(int.from_bytes(hashlib.sha256(json.dumps([seed, *purpose]).encode()).digest()[:8]))
