@@ -120,7 +120,21 @@ def part(_typing: Any, lanes: Any, start: Any, stop: Any) -> Any:
 
 
 @operation
+def swap_halves(_typing: Any, lanes: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, runs: Any) -> Any:
+        order = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), [lane ^ WIDTH // 2 for lane in range(WIDTH)])
+        return _each(builder, lambda vector: builder.shuffle_vector(vector, vector, order), *runs)
+
+    return lanes(lanes), generate
+
+
+@operation
 def shared_bits(_typing: Any, first: Any, second: Any) -> Any:
+    return first(first, second), lambda _context, builder, _signature, runs: _each(builder, builder.and_, *runs)
+
+
+@operation
+def shared_count(_typing: Any, first: Any, second: Any) -> Any:
     """The number of bits that are set in both, lane by lane."""
 
     def generate(_context: Any, builder: Any, _signature: Any, runs: Any) -> Any:

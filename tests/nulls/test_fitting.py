@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from tests.reference import all_graphs, degrees_of, network_of, random_weights
+from triads_cli.nulls import weights
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.pairs import state_probabilities
@@ -21,12 +22,12 @@ def fitted(weight, model):
 
 
 def assert_reproduces_margins(weight, model):
-    _, (_, one_way, _, mutual), weights = fitted(weight, model)
+    _, (_, one_way, _, mutual), fits = fitted(weight, model)
     both = (weight > 0) & (weight.T > 0)
     parts = (
         [(one_way + mutual, weight)] if model == "directed" else [(one_way, weight * ~both), (mutual, weight * both)]
     )
-    for (chance, observed), fit in zip(parts, weights, strict=True):
+    for (chance, observed), fit in zip(parts, fits, strict=True):
         rate = np.add.outer(*fit.rates)
         assert (rate[chance > 1e-12] > 0).all()
         money = np.divide(chance, rate, out=np.zeros_like(chance), where=chance > 1e-12)
@@ -95,6 +96,14 @@ AWKWARD = {
 def test_awkward_layers_fit(model, shape):
     linked = AWKWARD[shape] * ~np.eye(len(AWKWARD[shape]), dtype=bool)
     assert_reproduces_margins(linked * np.random.default_rng(1).lognormal(0, 2, linked.shape), model)
+
+
+@each_model
+@pytest.mark.parametrize("spread", [1, 4])
+def test_single_precision_slopes_reach_the_same_margins(model, spread, monkeypatch):
+    monkeypatch.setattr(weights, "_CACHED_PAIRS", 0)
+    for seed, (nodes, density) in enumerate([(8, 0.5), (30, 0.1), (30, 1.5), (400, 0.03)] * 5):
+        assert_reproduces_margins(random_weights(seed, nodes, density, spread), model)
 
 
 @each_model

@@ -1,4 +1,4 @@
-"""Finds common neighbours by popcounts, at O(links x nodes / 512) whatever the density.
+"""Counts and fluxes by popcounts, at O(links x nodes / 512) whatever the density.
 
 Each node has three rows of bits: its one-way users, its one-way suppliers and its mutual partners. For a linked
 pair, nine popcounts sort the third nodes that are linked to both, and the degrees give those linked to one.
@@ -10,17 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Floats, Ints, aligned
-from triads_cli.jit import inlined, kernel, prefetch
-from triads_cli.lanes import Lanes, add, add_multiple, join, load, part, shared_bits, store, zeros
-from triads_cli.measures.shapes import TRIAD, counts_from
+from triads_cli.jit import inlined, kernel
+from triads_cli.lanes import Lanes, add, add_multiple, join, load, part, shared_count, store, zeros
+from triads_cli.measures.shapes import TRIAD
+from triads_cli.measures.wedges import count_wedges, counts_from
 from triads_cli.network import Batch
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT, TRIADS
 
-CHUNK_NODES = 512
-_WORDS = CHUNK_NODES // 64
-_CHUNK = 3 * _WORDS  # the three rows
-_CACHED_WORDS = 1 << 17
-_AHEAD = 16
+# A chunk covers 512 third nodes: 8 words for each of the three rows.
+_WORDS = 8
+_CHUNK = 3 * _WORDS
 _SUMS = 80
 # Five of the nine cases meet every kind of triangle, and so are enough for the counts.
 _COUNTED = np.array([[OUT, OUT], [OUT, IN], [IN, OUT], [IN, IN], [MUTUAL, MUTUAL]])
@@ -40,20 +39,12 @@ _TIMES_MET = _times_met()
 
 def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
     """`counts[network, triad]`, and `fluxes[k, network, triad]` for one or two rows of `weights`."""
-    rows = aligned(batch.nodes * -(-batch.nodes // CHUNK_NODES) * _CHUNK, np.uint64)
+    rows = aligned(batch.nodes * -(-batch.nodes // (64 * _WORDS)) * _CHUNK, np.uint64)
     degrees = aligned(8 * batch.nodes + 8, np.int64)
     met, wedges = np.zeros((2, batch.size, 14), np.int64)
     fluxes = np.zeros((len(weights), batch.size, 14))
     _measure(batch.nodes, batch.offsets, batch.source, batch.target, weights, rows, degrees, met, wedges, fluxes)
     return counts_from(met[:, 1:] // _TIMES_MET, wedges[:, 1:]), fluxes[:, :, 1:]
-
-
-def triangles_at_hubs(batch: Batch, chunks: int) -> tuple[Ints, Ints]:
-    """For each network and triad: the triangles with a node in the first `chunks`, and all two pairs at one node."""
-    triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
-    rows = aligned(batch.nodes * chunks * _CHUNK, np.uint64)
-    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
-    return triangles[:, 1:], wedges[:, 1:]
 
 
 class _Tables(NamedTuple):
@@ -64,14 +55,9 @@ class _Tables(NamedTuple):
 
 
 @inlined
-def _word(stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> np.uint64:
-    word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
-    return node * stride + np.uint64((state - 1) * _WORDS) + word
-
-
-@inlined
 def _set(rows: Ints, degrees: Ints, stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> None:
-    rows[_word(stride, node, state, other)] |= np.uint64(1) << (other & np.uint64(63))
+    word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
+    rows[node * stride + np.uint64((state - 1) * _WORDS) + word] |= np.uint64(1) << (other & np.uint64(63))
     degrees[node * np.uint64(8) + np.uint64(4 + state)] += 1
 
 
@@ -83,7 +69,7 @@ def _thrice(lanes: Lanes) -> Lanes:
 @inlined
 def _in_chunk(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
     outs, ins, mutuals = load(rows, i, 1), load(rows, i + np.uint64(8), 1), load(rows, i + np.uint64(16), 1)
-    return shared_bits(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 3)))
+    return shared_count(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 3)))
 
 
 @inlined
@@ -165,7 +151,7 @@ def _measure(
             _set(rows, degrees, stride, j, IN, i)
         for link in range(np.uint64(middle), np.uint64(end)):
             _set(rows, degrees, stride, np.uint64(source[link]), MUTUAL, np.uint64(target[link]))
-        _add_wedges(degrees[4:], 8, nodes, wedges[network])
+        count_wedges(degrees[4:], 8, nodes, wedges[network])
 
         for is_mutual in range(2):
             links = range(middle, end, 2) if is_mutual else range(start, middle, 1)
@@ -177,76 +163,4 @@ def _measure(
             for row in range(len(weights)):
                 _sort_into_triads(tables.sums[row * _SUMS :], state, fluxes[row, network])
             for case in range(len(_COUNTED)):
-                met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += _total(tables.counts[case])
-
-
-@inlined
-def _set_earlier(rows: Ints, stride: np.uint64, hubs: np.uint64, i: np.uint64, j: np.uint64, state: int) -> None:
-    """Sets the earlier node's bit in the later node's row, if it is a hub. A branch could not be predicted."""
-    is_hub = np.uint64(min(i, j) < hubs)
-    rows[_word(stride, max(i, j), state, min(i, j)) * is_hub] |= is_hub << (min(i, j) & np.uint64(63))
-
-
-@kernel
-def _count(nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, triangles: Ints, wedges: Ints) -> None:
-    """Rows hold earlier nodes alone, so a triangle is met once: at the pair of its two later nodes."""
-    stride = np.uint64(len(rows) // nodes)
-    hubs, is_large = stride // np.uint64(_CHUNK) * np.uint64(CHUNK_NODES), len(rows) > _CACHED_WORDS
-    degrees, sums = np.empty((nodes, 4), np.uint32), np.empty((9, 8), np.uint64)
-    for network in range(len(triangles)):
-        rows[:] = 0
-        degrees.ravel()[:] = 0
-        start, middle, end = offsets[2 * network], offsets[2 * network + 1], offsets[2 * network + 2]
-        for link in range(np.uint64(start), np.uint64(middle)):
-            i, j = np.uint64(source[link]), np.uint64(target[link])
-            _set_earlier(rows, stride, hubs, i, j, OUT + int(i < j))
-            degrees[i, OUT] += 1
-            degrees[j, IN] += 1
-        for position in range(middle, end, 2):
-            i, j = np.uint64(source[np.uint64(position)]), np.uint64(target[np.uint64(position)])
-            _set_earlier(rows, stride, hubs, i, j, MUTUAL)
-            degrees[i, MUTUAL] += 1
-            degrees[j, MUTUAL] += 1
-        _add_wedges(degrees.ravel(), 4, nodes, wedges[network])
-
-        for is_mutual in range(2):
-            counts = zeros(np.uint64, 9)
-            first, last = (middle, end) if is_mutual else (start, middle)
-            for position in range(first, last, 1 + is_mutual):
-                if is_large:
-                    ahead = np.uint64(min(position + _AHEAD, last - 1))
-                    for word in range(0, _CHUNK, _WORDS):
-                        prefetch(rows, source[ahead] * stride + np.uint64(word))
-                        prefetch(rows, target[ahead] * stride + np.uint64(word))
-                i, j = np.uint64(source[np.uint64(position)]), np.uint64(target[np.uint64(position)])
-                words = min((min(i, j) >> np.uint64(9)) * np.uint64(_CHUNK) + np.uint64(_CHUNK), stride)
-                counts = add(counts, _common_neighbours(rows, i * stride, j * stride, words))
-            store(sums, 0, counts)
-            for case in range(9):
-                triangles[network, TRIAD[MUTUAL if is_mutual else OUT, case // 3 + 1, case % 3 + 1]] += _total(
-                    sums[case]
-                )
-
-
-@inlined
-def _total(lanes: Ints) -> int:
-    total = 0
-    for count in lanes:
-        total += int(np.int64(count))
-    return total
-
-
-@inlined
-def _add_wedges(degrees: Ints, spacing: int, nodes: int, wedges: Ints) -> None:
-    """A node's degree in each state is at `spacing` x node + state."""
-    outs = ins = mutuals = out_in = out_mutual = in_mutual = 0
-    for node in range(nodes):
-        at = np.uint64(spacing * node)
-        out, into = int(np.int64(degrees[at + np.uint64(OUT)])), int(np.int64(degrees[at + np.uint64(IN)]))
-        mutual = int(np.int64(degrees[at + np.uint64(MUTUAL)]))
-        outs, ins, mutuals = outs + out * (out - 1), ins + into * (into - 1), mutuals + mutual * (mutual - 1)
-        out_in, out_mutual, in_mutual = out_in + out * into, out_mutual + out * mutual, in_mutual + into * mutual
-    for first, second, total in ((OUT, OUT, outs // 2), (IN, IN, ins // 2), (MUTUAL, MUTUAL, mutuals // 2)):
-        wedges[TRIAD[first, second, NONE]] = total
-    for first, second, total in ((OUT, IN, out_in), (OUT, MUTUAL, out_mutual), (IN, MUTUAL, in_mutual)):
-        wedges[TRIAD[first, second, NONE]] = total
+                met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += np.int64(tables.counts[case].sum())

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from triads_cli.arrays import Floats
-from triads_cli.measures import bit_rows, triangles
-from triads_cli.measures.shapes import counts_from
+from triads_cli.measures import bit_rows, hub_rows, triangles
+from triads_cli.measures.wedges import counts_from
 from triads_cli.network import Batch
 
 
@@ -35,9 +35,9 @@ def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats
 
 def _counts(batch: Batch) -> Floats:
     """Most triangles have a hub, so even a large network needs bits for few nodes, and a walk only among the rest."""
-    chunks = -(-batch.nodes // bit_rows.CHUNK_NODES) if _suits_bit_rows(batch) else 1
-    closed, wedges = bit_rows.triangles_at_hubs(batch, chunks)
-    if batch.nodes > (hubs := chunks * bit_rows.CHUNK_NODES):
+    lines = -(-batch.nodes // hub_rows.LINE_HUBS) if _suits_bit_rows(batch) else 1
+    closed, wedges = hub_rows.triangles_and_wedges(batch, lines)
+    if batch.nodes > (hubs := lines * hub_rows.LINE_HUBS):
         closed += triangles.triangles_beyond(batch, hubs)
     return counts_from(closed, wedges)
 

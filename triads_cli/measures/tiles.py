@@ -155,7 +155,7 @@ def largest_product(_typing: Any, values: Any, first: Any, second: Any, stride: 
 
 
 @operation
-def count_shared_bits(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
+def count_shared_count(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
     """`counts[k]`, for k below 64, becomes the bits that the columns `own` and `start + k` of `words` share."""
 
     def generate(builder: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> None:

@@ -13,7 +13,7 @@ from triads_cli.patterns import IN, MUTUAL, OUT
 _DIRECT_CELLS = 1 << 22
 _BUCKET = 16  # cells in a cache line. The last one counts the items that found the others full and went on.
 _SLOTS = (1 << _BUCKET - 1) - 1
-_ITEMS_IN_BUCKET = 4
+_ITEMS_IN_BUCKET = 6
 _ALL = np.uint32(0xFFFFFFFF)
 
 Trade = tuple[np.uint64, np.uint64, np.uint64, np.uint64, np.uint64, np.uint64]

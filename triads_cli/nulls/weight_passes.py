@@ -157,10 +157,10 @@ def update(
             chance, rate, moved_rate = _chance(chances, own_column, j), row_old + column_old[j], row_new + column_new[j]
             rate, mean = rate if chance > 0 else 1.0, 1 / (moved_rate if chance > 0 else 1.0)
             goal = chance / rate - slopes[j] * (row_change + column_change[j])
-            moved = slopes[j] = ((1 - step) * slopes[j] * rate + step * goal) * mean
+            slopes[j] = ((1 - step) * slopes[j] * rate + step * goal) * mean
             row_expected += chance * mean
             expected[j] += chance * mean
-            row_curvature += moved
+            row_curvature += slopes[j]
         sums[0][0, i], sums[0][1, i] = row_expected, row_curvature
         share, excess = 1 / row_curvature, (row_expected - row_strength[i]) / row_curvature
         for j in range(len(chances)):

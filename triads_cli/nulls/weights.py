@@ -21,6 +21,7 @@ from triads_cli.nulls.weight_passes import PossibleLinks, Sides
 from triads_cli.patterns import MUTUAL, OUT
 
 _TO_BOUNDARY = 0.99
+_CACHED_PAIRS = 4_000_000
 
 
 class WeightFit(NamedTuple):
@@ -82,7 +83,7 @@ class _Solver:
     def __init__(self, links: PossibleLinks, strengths: Sides, rates: Sides) -> None:
         self.links, self.strengths, self.rates = links, strengths, rates
         rows, columns = map(len, strengths)
-        self.slope = np.zeros((rows, columns))
+        self.slope = np.zeros((rows, columns), _slope_type(strengths))
         self._row_sums, self._column_sums = np.empty((2, rows)), np.empty((4, columns))
         self.expected = self._row_sums[0], self._column_sums[0]
         passes.rescale(links, strengths, rates)
@@ -132,6 +133,12 @@ class _Solver:
         # zero stops their small rates from being the difference of two large numbers.
         drift = np.bincount(self.component, curvature * (self.rates[1] + change))
         return np.asarray(change - (drift / np.bincount(self.component, curvature))[self.component])
+
+
+def _slope_type(strengths: Sides) -> type:
+    """Slopes only steer, so a large matrix is held in single precision where that has the range for them."""
+    is_large = len(strengths[0]) * len(strengths[1]) > _CACHED_PAIRS
+    return np.float32 if is_large and np.concatenate(strengths).min() > 1e-9 else np.float64
 
 
 def _negative_gram(matrix: Floats, row_scale: Floats) -> Floats:
