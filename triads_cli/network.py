@@ -83,7 +83,8 @@ class Network:
 
 def hubs_first(source: Ints, target: Ints, weight: Floats | None) -> tuple[Network, Ints]:
     """Number the linked nodes by falling degree, which the census needs for its speed. Also returns the old numbers."""
-    old, ends, degree = np.unique(np.concatenate([source, target]), return_inverse=True, return_counts=True)
-    order = np.argsort(-degree, kind="stable")
-    renumbered = np.argsort(order).astype(np.int32)[ends]
-    return Network(len(old), renumbered[: len(source)], renumbered[len(source) :], weight), old[order]
+    degree = np.bincount(np.concatenate([source, target]))
+    old = np.argsort(-degree, kind="stable")[: np.count_nonzero(degree)]
+    new = np.empty(len(degree), np.int32)
+    new[old] = np.arange(len(old))
+    return Network(len(old), new[source], new[target], weight), old

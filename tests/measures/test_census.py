@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.reference import all_graphs, brute_census, network_of, random_weights, triads_of
-from triads_cli.measures import bit_rows, triangles
+from triads_cli.measures import bit_rows, sparse_fluxes
 from triads_cli.measures.census import census
 from triads_cli.measures.participation import heaviest, participation
 from triads_cli.network import Network, hubs_first
@@ -45,11 +45,11 @@ def test_both_engines_against_networkx(nodes, density):
     known = nx.triadic_census(nx.DiGraph(weight > 0))
     batch = as_sampled(network_of(weight).batch())
     weights = np.array([batch.weight, batch.weight**2])
-    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch, weights), triangles.counts_and_fluxes(batch, weights)
+    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch, weights), sparse_fluxes.counts_and_fluxes(batch, weights)
     for counts in (by_bits[0], by_triangles[0], census(batch, ["count"])[0]):
         assert counts[0].tolist() == [known[triad.code] for triad in TRIADS]
     np.testing.assert_allclose(by_bits[1], by_triangles[1], rtol=1e-9, atol=1e-7)
-    for engine, (_, fluxes) in ((bit_rows, by_bits), (triangles, by_triangles)):
+    for engine, (_, fluxes) in ((bit_rows, by_bits), (sparse_fluxes, by_triangles)):
         assert (engine.counts_and_fluxes(batch, weights[1:])[1] == fluxes[1:]).all()
 
 
@@ -80,12 +80,13 @@ def test_a_network_without_links_has_no_triads():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_participation_and_heaviest_triads_against_brute_force(seed):
+@pytest.mark.parametrize("nodes", [16, 80], ids=["dense", "among isolated nodes"])
+def test_participation_and_heaviest_triads_against_brute_force(seed, nodes):
     weight = random_weights(seed, 16, 0.35)
-    batch, found = network_of(weight).batch(), list(triads_of(weight))
+    batch, found = network_of(weight).batch()._replace(nodes=nodes), list(triads_of(weight))
     assert len({number for number, _, _ in found}) >= 12
     for triad in range(1, 14):
-        expected, instances = np.zeros((16, 3, 2)), []
+        expected, instances = np.zeros((nodes, 3, 2)), []
         for seatings, amounts in ((seatings, amounts) for number, seatings, amounts in found if number == triad):
             instances.append((amounts.sum(), *min(seatings)))
             for node in seatings[0]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from triads_cli.arrays import Floats
-from triads_cli.measures import bit_rows, hub_rows, triangles
+from triads_cli.measures import bit_rows, hub_rows, sparse_fluxes, triangles
+from triads_cli.measures.intensity import intensities
 from triads_cli.measures.wedges import counts_from
 from triads_cli.network import Batch
 
@@ -20,12 +21,12 @@ def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats
     measured = {}
     if "flux" in statistics:
         # An observed network, in float64, is measured once and deserves every digit.
-        engine = bit_rows if _suits_bit_rows(batch) and weights.dtype == np.float32 else triangles
+        engine = bit_rows if _suits_bit_rows(batch) and weights.dtype == np.float32 else sparse_fluxes
         measured["count"], measured["flux"] = engine.counts_and_fluxes(batch, weights)
     else:
         measured["count"] = _counts(batch)
     if "intensity" in statistics:
-        measured["intensity"] = np.array([triangles.intensities(batch._replace(weight=row)) for row in weights])
+        measured["intensity"] = np.array([intensities(batch._replace(weight=row)) for row in weights])
     result = np.empty((len(weights), batch.size, len(statistics), 13))
     for index, name in enumerate(statistics):
         # Sums over open triads are differences, which leave rounding errors where there is no triad.

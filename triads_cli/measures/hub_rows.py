@@ -112,7 +112,7 @@ def _count(nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, tr
 
         for state, first, last, step in ((OUT, start, middle, 1), (MUTUAL, middle, end, 2)):
             for index in range((last - first) // step):
-                link = np.uint64(first + step * index)
-                pairs[index] = np.uint64(source[link]) << np.uint64(32) | target[link]
+                at = np.uint64(first + step * index)
+                pairs[index] = np.uint64(source[at]) << np.uint64(32) | target[at]
             _over_pairs(rows, nodes, pairs[: (last - first) // step], sums)
             _sort_into_triads(sums, state, cases, triangles[network])

@@ -17,6 +17,10 @@ from triads_cli.patterns import NONE, REVERSED, TRIADS
 def participation(batch: Batch, network: int, triad: int) -> Floats:
     """`result[node, position]` is the number of these triads with the node in that position, and their flux."""
     pairs = pairs_of(batch, network)
+    if len(pairs.state) > batch.nodes**2 / 20:
+        by_position = np.zeros((3, 2, batch.nodes))
+        _dense_participation(*pairs[:3], _money(pairs, batch), triad, by_position)
+        return by_position.transpose(2, 0, 1)
     result = np.zeros((batch.nodes, 3, 2))
     closed = np.zeros((len(pairs.state), 2, 4, 2) if LINKED_PAIRS[triad - 1] == 2 else (0, 2, 4, 2))
     _participation(*pairs[:3], _money(pairs, batch), triad, workspace(pairs), closed, result)
@@ -154,3 +158,31 @@ def _participation(
                         flux = count * money[pair] + others
                         _add(result, leaf, POSITION[REVERSED[own], NONE, other], count, flux)
                         _add(result, centre, POSITION[own, other, NONE], count / 2, flux / 2)  # met from both arms
+
+
+@kernel
+def _dense_participation(starts: Ints, earlier: Ints, state: Ints, money: Floats, triad: int, result: Floats) -> None:
+    """`result[position, statistic, node]`. Each linked pair tries every third node, which vectorises."""
+    nodes = len(starts) - 1
+    states = np.zeros((nodes, nodes), np.uint8)
+    for u in range(nodes):
+        states[u, u] = 4  # no state, so that a node is never its own third
+        for pair in range(starts[u], starts[u + 1]):
+            states[u, earlier[pair]], states[earlier[pair], u] = state[pair], REVERSED[state[pair]]
+    for own, from_u, from_v in np.argwhere(triad == TRIAD):
+        of_u, of_v = result[POSITION[own, from_u, from_v]], result[POSITION[REVERSED[own], from_v, from_u]]
+        of_third = result[POSITION[REVERSED[from_u], REVERSED[from_v], own], 1]
+        for u in range(nodes):
+            for pair in range(starts[u], starts[u + 1]):
+                if state[pair] != own:
+                    continue
+                v, amount, count = earlier[pair], money[pair], 0
+                for third in range(nodes):
+                    is_triad = (states[u, third] == np.uint8(from_u)) & (states[v, third] == np.uint8(from_v))
+                    of_third[third] += amount * is_triad
+                    count += is_triad
+                # A node that is in two of the triad's pairs meets it twice.
+                of_u[0, u] += count / (1 + (from_u != NONE))
+                of_v[0, v] += count / (1 + (from_v != NONE))
+                of_u[1, u] += count * amount
+                of_v[1, v] += count * amount

@@ -9,10 +9,10 @@ import numpy as np
 
 from triads_cli.arrays import Floats, Index, Ints
 from triads_cli.jit import inlined, kernel
-from triads_cli.lanes import add, add_multiple, counting_from, load, store, subtract
-from triads_cli.measures.shapes import LINKED_PAIRS, TRIAD
+from triads_cli.lanes import counting_from, store
+from triads_cli.measures.shapes import TRIAD
 from triads_cli.network import Batch
-from triads_cli.patterns import MUTUAL, NONE, OUT, REVERSED
+from triads_cli.patterns import MUTUAL, OUT
 
 _STRIDE_VECTORS = 4  # of candidates listed at once: writing too many is cheaper than a mispredicted branch
 _STRIDE = 8 * _STRIDE_VECTORS
@@ -49,16 +49,6 @@ def pairs_of(batch: Batch, network: int, first_node: int = 0) -> Pairs:
     return Pairs(*_list_pairs(batch.nodes, first_node, offsets, batch.source, batch.target, packed))
 
 
-def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
-    """As in `bit_rows`. Only integers are subtracted, so a tiny flux is exact beside a huge one."""
-    result = np.zeros((batch.size, 3, 14))
-    for network in range(batch.size):
-        pairs = pairs_of(batch, network)
-        closed = np.zeros((len(pairs.link), 2, 4), np.int32)
-        _census(*pairs[:3], pairs.money(weights), workspace(pairs), closed, result[network])
-    return result[:, 0, 1:] / LINKED_PAIRS, result[:, 1 : 1 + len(weights), 1:].swapaxes(0, 1)
-
-
 def triangles_beyond(batch: Batch, first_node: int) -> Ints:
     """`result[network, triad]`: the triangles that have none of the nodes before `first_node`."""
     result = np.zeros((batch.size, 14), np.int64)
@@ -66,19 +56,6 @@ def triangles_beyond(batch: Batch, first_node: int) -> Ints:
         pairs = pairs_of(batch, network, first_node)
         _count(*pairs[:3], workspace(pairs), result[network])
     return result[:, 1:]
-
-
-def intensities(batch: Batch) -> Floats:
-    """`result[network, triad]`: the sum over triads of the geometric mean of their weights."""
-    result = np.zeros((batch.size, 14))
-    for network in range(batch.size):
-        pairs = pairs_of(batch, network)
-        is_mutual = pairs.state == MUTUAL
-        logs = np.log(batch.weight[pairs.link], dtype=float)
-        logs[is_mutual] += np.log(batch.weight[pairs.link[is_mutual] + 1], dtype=float)
-        roots = np.exp(logs[:, None] / np.arange(2, 7))  # for triads of two to six links
-        _intensities(*pairs[:3], roots, workspace(pairs), np.zeros((batch.nodes, 4, 3)), result[network])
-    return np.maximum(result[:, 1:], 0)
 
 
 def workspace(pairs: Pairs) -> Work:
@@ -165,75 +142,6 @@ def _count(starts: Ints, earlier: Ints, state: Ints, work: Work, result: Ints) -
 
 
 @inlined
-def _reversed(state: Index) -> np.uint64:
+def reversed_state(state: Index) -> np.uint64:
+    """As `REVERSED`, without a look-up."""
     return np.uint64(state) >> np.uint64(1) | (np.uint64(state) & np.uint64(1)) << np.uint64(1)
-
-
-@kernel
-def _census(starts: Ints, earlier: Ints, state: Ints, money: Floats, work: Work, closed: Ints, result: Floats) -> None:
-    """`closed[pair, end, s]` counts the triangles on a pair whose third node is in state s from that end."""
-    degrees, by_states = np.zeros((len(starts), 3, 4), np.int32), np.zeros((64, 4))
-    tally, amounts, sums = closed.ravel(), money.ravel(), by_states.ravel()
-    one, two, four, eight = np.uint64(1), np.uint64(2), np.uint64(4), np.uint64(8)
-    for u in range(len(starts) - 1):
-        for pair in range(starts[u], starts[u + 1]):
-            degrees[u, 1, state[pair]] += 1
-            degrees[earlier[pair], 1, _reversed(state[pair])] += 1
-        for index in range(triangles_at(u, starts, earlier, work)):
-            uv, uw, vw = sides(index, earlier, work)
-            a, b, c = np.uint64(state[uv]), np.uint64(state[uw]), np.uint64(state[vw])
-            kind = ((a * four + b) * four + c) * four
-            sums[kind] += 3
-            sums[kind + one] += amounts[two * uv] + amounts[two * uw] + amounts[two * vw]
-            sums[kind + two] += amounts[two * uv + one] + amounts[two * uw + one] + amounts[two * vw + one]
-            tally[eight * uv + b] += 1
-            tally[eight * uv + four + c] += 1
-            tally[eight * uw + a] += 1
-            tally[eight * uw + four + _reversed(c)] += 1
-            tally[eight * vw + _reversed(a)] += 1
-            tally[eight * vw + four + _reversed(b)] += 1
-    for states, triad in enumerate(TRIAD.ravel()):
-        for row in range(3):
-            result[row, triad] += by_states[states, row]
-
-    # Eight lanes: the third node's state from the later end, and from the earlier one.
-    open_sums, itself = np.zeros((4, 3, 2, 4)), np.zeros((4, 2, 4), np.int32)
-    for own in range(1, 4):
-        itself[own, 0, own] = itself[own, 1, REVERSED[own]] = 1
-    for u in range(len(starts) - 1):
-        for pair in range(starts[u], starts[u + 1]):
-            own = int(np.int64(state[pair]))
-            arms = add(load(degrees, 12 * u + 4, 1), load(degrees, 12 * earlier[pair], 1))
-            third_nodes = subtract(arms, add(load(closed, 8 * pair, 1), load(itself, 8 * own, 1)))
-            for row in range(3):
-                factor, at = money[pair, row - 1] if row else 1.0, 24 * own + 8 * row
-                store(open_sums, at, add_multiple(load(open_sums, at, 1), third_nodes, factor))
-    for own in range(1, 4):
-        for other in range(1, 4):
-            for row in range(3):
-                result[row, TRIAD[own, other, NONE]] += open_sums[own, row, 0, other]
-                result[row, TRIAD[own, NONE, other]] += open_sums[own, row, 1, other]
-
-
-@kernel
-def _intensities(
-    starts: Ints, earlier: Ints, state: Ints, roots: Floats, work: Work, seen: Floats, result: Floats
-) -> None:
-    """`roots[pair, k]` is the (k + 2)-th root of the product of its weights; `seen` sums those by node and state."""
-    for u in range(len(starts) - 1):
-        for pair in range(starts[u], starts[u + 1]):
-            for end in range(2):
-                centre, own = (earlier[pair], REVERSED[state[pair]]) if end else (u, state[pair])
-                for other in range(1, 4):
-                    k = (own == MUTUAL) + (other == MUTUAL)
-                    result[TRIAD[own, other, NONE]] += roots[pair, k] * seen[centre, other, k]
-                for k in range(3):
-                    seen[centre, own, k] += roots[pair, k]
-        for index in range(triangles_at(u, starts, earlier, work)):
-            uv, uw, vw = sides(index, earlier, work)
-            a, b, c = state[uv] == MUTUAL, state[uw] == MUTUAL, state[vw] == MUTUAL
-            k = 1 + a + b + c
-            result[TRIAD[state[uv], state[uw], state[vw]]] += roots[uv, k] * roots[uw, k] * roots[vw, k]
-            result[TRIAD[state[uv], state[uw], NONE]] -= roots[uv, a + b] * roots[uw, a + b]
-            result[TRIAD[state[uv], NONE, state[vw]]] -= roots[uv, a + c] * roots[vw, a + c]
-            result[TRIAD[NONE, state[uw], state[vw]]] -= roots[uw, b + c] * roots[vw, b + c]

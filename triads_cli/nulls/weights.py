@@ -83,7 +83,7 @@ class _Solver:
     def __init__(self, links: PossibleLinks, strengths: Sides, rates: Sides) -> None:
         self.links, self.strengths, self.rates = links, strengths, rates
         rows, columns = map(len, strengths)
-        self.slope = np.zeros((rows, columns), _slope_type(strengths))
+        self.slope: Floats = np.zeros((rows, columns), _slope_type(strengths))
         self._row_sums, self._column_sums = np.empty((2, rows)), np.empty((4, columns))
         self.expected = self._row_sums[0], self._column_sums[0]
         passes.rescale(links, strengths, rates)
