@@ -9,7 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from triads_cli.intrinsics import operation, spread
 
 Lanes = Any
 WIDTH = 8
@@ -28,11 +30,6 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, lanes, ir.ArrayType(vector, lanes.vectors))
 
 
-def operation(typing: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = intrinsic(prefer_literal=True)(typing)
-    return compiled
-
-
 def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, run: Any) -> list[Any]:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
@@ -43,11 +40,6 @@ def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, run: 
 def _each(builder: Any, operation: Callable[..., Any], *runs: Any) -> Any:
     vectors = zip(*(cgutils.unpack_tuple(builder, run) for run in runs), strict=True)
     return cgutils.pack_array(builder, [operation(*operands) for operands in vectors])
-
-
-def spread(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
-    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, width), None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(ir.IntType(32), width), None))
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
@@ -93,7 +85,7 @@ def counting_from(_typing: Any, first: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         kind = context.get_value_type(lanes).element
         steps = [ir.Constant(kind, list(range(WIDTH * k, WIDTH * (k + 1)))) for k in range(lanes.vectors)]
-        return cgutils.pack_array(builder, [builder.add(spread(builder, arguments[0]), step) for step in steps])
+        return cgutils.pack_array(builder, [builder.add(spread(builder, arguments[0], WIDTH), step) for step in steps])
 
     return lanes(first, vectors), generate
 
@@ -160,7 +152,7 @@ def add_multiple(_typing: Any, total: Any, integers: Any, factor: Any) -> Any:
     """`total + integers * factor`, in floating point."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind, factors = arguments[0].type.element, spread(builder, arguments[2])
+        kind, factors = arguments[0].type.element, spread(builder, arguments[2], WIDTH)
         return _each(
             builder, lambda a, b: _call(builder, "fmuladd", builder.sitofp(b, kind), factors, a), *arguments[:2]
         )
@@ -180,11 +172,3 @@ def matching(_typing: Any, array: Any, index: Any, mask: Any, value: Any) -> Any
         return builder.zext(builder.bitcast(is_equal, ir.IntType(16)), ir.IntType(64))
 
     return types.int64(array, index, array.dtype, array.dtype), generate
-
-
-@operation
-def lowest_bit(_typing: Any, _bits: Any) -> Any:
-    """Its position."""
-    return types.uint64(types.int64), lambda _context, builder, _signature, bits: builder.cttz(
-        bits[0], cgutils.true_bit
-    )

@@ -13,7 +13,7 @@ import numpy as np
 
 from tests.benchmarks.measuring import timed
 from tests.synergy.reference import paper_panel
-from triads_cli.synergy.example import write_example
+from triads_cli.example.panels import write_panels
 from triads_cli.synergy.study import Study
 
 
@@ -59,7 +59,7 @@ def line(name, seconds, peak, comparison=""):
 
 
 def benchmark(folder, technologies, products, lags, jobs):
-    write_example(folder, 0)  # compiles the kernels, which is not what is being timed
+    write_panels(folder, 0)  # compiles the kernels, which is not what is being timed
     small = "--technologies", folder / "technologies.csv", "--products", folder / "products.csv"
     measure("fit", *small, "-o", folder / "small")
     for stage in ("sample", "count", "scan"):

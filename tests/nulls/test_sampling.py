@@ -15,6 +15,12 @@ from triads_cli.nulls.weights import fit_weights
 each_model = pytest.mark.parametrize("model", MODELS)
 
 
+@pytest.fixture(params=["Skipping", "Pairwise"])
+def method(request, monkeypatch):
+    monkeypatch.setattr(sampling, "_PAIRS_FOR_A_LINK", 0 if request.param == "Skipping" else 1e9)
+    return request.param
+
+
 def sampler(weight, model):
     network = network_of(weight)
     multipliers = fit_binary(network, MODELS[model]).multipliers
@@ -27,9 +33,10 @@ def states_of(linked):
 
 
 @each_model
-def test_whole_graphs_come_with_their_exact_probabilities(model):
+def test_whole_graphs_come_with_their_exact_probabilities(model, method):
     linked = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 0]])
     draws, probability = sampler(linked, model)
+    assert type(draws.sampler).__name__ == method
     i, j = np.triu_indices(4, 1)
     graphs = states_of(all_graphs(4))[:, i, j]
     expected = 200_000 * probability[graphs, i, j].prod(1)
@@ -43,10 +50,10 @@ def test_whole_graphs_come_with_their_exact_probabilities(model):
 
 @each_model
 @pytest.mark.parametrize("density", [0.03, 0.6])
-def test_each_pair_comes_with_its_exact_probabilities_where_groups_are_mixed(model, density, monkeypatch):
+def test_each_pair_comes_with_its_exact_probabilities(model, density, method, monkeypatch):
     monkeypatch.setattr(sampling, "_LARGEST_CLUTCH", 2)  # which makes the groups coarse
     draws, probability = sampler(random_weights(1, 90, density), model)
-    assert (draws.odds < 0.95).any()
+    assert method == "Pairwise" or (draws.sampler.odds < 0.95).any(), "groups are mixed"
     seen = np.zeros(probability.shape)
     for first in range(0, 4000, 500):
         matrices = matrices_of(draws.draw(range(first, first + 500))._replace(weight=np.empty(0)))
@@ -72,6 +79,7 @@ def test_the_weights_of_a_mutual_pair_are_independent_exponentials(model):
         assert abs(np.corrcoef(first, second)[0, 1]) < 4 / 50_000**0.5
 
 
+@pytest.mark.usefixtures("method")
 def test_a_sample_does_not_depend_on_the_others_drawn_with_it():
     draws, _ = sampler(random_weights(2, 30, 0.2), "reciprocal")
     assert (matrices_of(draws.draw(range(60)))[13:41] == matrices_of(draws.draw(range(13, 41)))).all()

@@ -3,17 +3,17 @@
 import pytest
 
 from tests.synergy.reference import tables
+from triads_cli.example.panels import write_panels
 from triads_cli.runtime.differences import finished_pair
 from triads_cli.synergy import stages
 from triads_cli.synergy.compare import compare
-from triads_cli.synergy.example import write_example
 
 
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     """Runs the example, with an edit to its products, in a new folder."""
     folder = tmp_path_factory.mktemp("example")
-    write_example(folder, 0)
+    write_panels(folder, 0)
 
     def run(edit=str, **given):
         out = tmp_path_factory.mktemp("run")

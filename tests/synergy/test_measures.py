@@ -2,15 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 
-from tests.reference import bipartite_probabilities
 from tests.synergy import reference
 from triads_cli.measures import assist, draws, scan
 from triads_cli.measures.advantage import has_advantage, revealed_advantage
-from triads_cli.nulls.binary import fit_bipartite
 
 # countries, technologies, products, samples, density
 SHAPES = [(2, 2, 1, 2, 0.5), (5, 7, 3, 64, 0.4), (9, 129, 2, 65, 0.3), (66, 17, 67, 130, 0.05), (130, 65, 3, 40, 0.5)]
@@ -91,24 +86,3 @@ def test_an_rca_of_one_survives_rounding():
     rca = revealed_advantage(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([0.1, 0.2, 0.2, 0.4]))
     assert has_advantage(rca).all()
     assert not has_advantage(rca * (1 - 1e-9)).any()
-
-
-def probabilities(matrix):
-    return bipartite_probabilities(fit_bipartite(matrix).multipliers.terms, len(matrix))
-
-
-@given(st.lists(st.integers(0, 8), min_size=1, max_size=8).filter(any))
-def test_a_nested_matrix_is_its_own_null_model(lengths):
-    matrix = np.arange(8) < np.array(lengths)[:, None]
-    assert (probabilities(matrix) == matrix).all()
-
-
-@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=7)), st.booleans(), st.booleans())
-def test_full_and_empty_rows_and_columns_fit_exactly(core, is_row_full, is_transposed):
-    matrix = np.pad(core, ((0, 1), (0, 1)), constant_values=((0, is_row_full), (0, not is_row_full)))
-    matrix = matrix.T if is_transposed else matrix
-    fitted = probabilities(matrix)
-    assert (fitted[-1] == matrix[-1]).all()
-    assert (fitted[:, -1] == matrix[:, -1]).all()
-    for axis in (0, 1):
-        np.testing.assert_allclose(fitted.sum(axis), matrix.sum(axis), atol=1e-8)

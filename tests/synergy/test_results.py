@@ -8,10 +8,10 @@ from tests.reference import bipartite_probabilities
 from tests.synergy import reference
 from tests.synergy.reference import MOTIF, assert_same_tables, panel, paper_panel, tables
 from triads_cli.errors import InputError
+from triads_cli.example.panels import write_panels
 from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.runtime.settings import gather
 from triads_cli.synergy import costs, stages
-from triads_cli.synergy.example import write_example
 
 REGION = {"name": "some", "technologies": ["T001", "T003", "T004"], "products": ["P00*"]}
 GIVEN = {"samples": 199, "alpha": 0.1, "lags": "0,2", "random_motifs": 150, "regions": [REGION], "jobs": 1}
@@ -129,7 +129,7 @@ def test_unrelated_lasting_panels_give_a_signal_of_alpha(tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_planted_synergy_leads_the_scan(tmp_path, seed):
-    write_example(tmp_path, seed)
+    write_panels(tmp_path, seed)
     given, out, said = gather(tmp_path / "synergy.toml", {"lags": 0, "jobs": 1}), tmp_path / "out", []
     stages.run([tmp_path / "technologies.csv"], [tmp_path / "products.csv"], out, given)
     page = (out / "report/index.html").read_text()

@@ -19,22 +19,9 @@ _TRADES = (
     *("Telecoms", "Consulting"),
 )
 _PLACES = (
-    *(
-        "North",
-        "South",
-        "East",
-        "West",
-        "Central",
-        "Coastal",
-        "Upland",
-        "Lowland",
-        "Harbour",
-        "River",
-        "Lake",
-        "Valley",
-    ),
-    *("Forest", "Island", "Border", "Capital", "Delta", "Highland", "Moor", "Plain", "Bay", "Canal", "Cape", "Dune"),
-    *("Heath", "Marsh", "Ridge", "Shore", "Spring"),
+    *("North", "South", "East", "West", "Central", "Coastal", "Upland", "Lowland", "Harbour", "River", "Lake"),
+    *("Valley", "Forest", "Island", "Border", "Capital", "Delta", "Highland", "Moor", "Plain", "Bay", "Canal"),
+    *("Cape", "Dune", "Heath", "Marsh", "Ridge", "Shore", "Spring"),
 )
 # What the first layers of every twenty get: the triad, the statistic in which it shows, and what it is.
 _PLANTED = (

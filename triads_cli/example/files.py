@@ -6,7 +6,7 @@ from pathlib import Path
 
 from triads_cli.errors import InputError
 from triads_cli.example.economy import economy
-from triads_cli.synergy.example import write_example
+from triads_cli.example.panels import write_panels
 
 _README = """\
 # Synthetic example data
@@ -34,7 +34,7 @@ def write_examples(folder: Path, industries: int, layers: int, seed: int) -> Non
         flows, planted = economy(industries, layers, seed)
         flows.to_csv(draft / "flows.csv", index=False)
         planted.to_csv(draft / "planted.csv", index=False)
-        write_example(draft, seed)
+        write_panels(draft, seed)
         (draft / "README.md").write_text(_README.format(industries=industries, layers=layers, seed=seed))
 
         files = sorted(draft.iterdir())

@@ -9,9 +9,7 @@ from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.loading import Sources, load
 from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
-from triads_cli.ingest.spec import InputSpec
-
-_AGGREGATE = "(all)"
+from triads_cli.ingest.spec import AGGREGATE, InputSpec
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
 
 def _without_reserved_name(rows: Rows) -> Rows:
     """A layer `(all)` that the user keeps must not pass for the aggregate that the analysis makes."""
-    layers, name = rows.keys["layer"], _AGGREGATE
+    layers, name = rows.keys["layer"], AGGREGATE
     if name not in layers.names:
         return rows
     while name in layers.names:
         name += " as given"
-    return rows.with_keys({"layer": layers.renamed(lambda layer: name if layer == _AGGREGATE else layer)}).sorted()[0]
+    return rows.with_keys({"layer": layers.renamed(lambda layer: name if layer == AGGREGATE else layer)}).sorted()[0]

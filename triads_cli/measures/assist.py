@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.arrays import Array, Bools, Floats, Ints
+from triads_cli.intrinsics import lowest_bit, popcount, prefetch
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.draws import (
     CHUNK,
@@ -24,9 +25,6 @@ from triads_cli.measures.draws import (
 from triads_cli.measures.tiles import (
     SIDE,
     STRIP,
-    lowest_bit,
-    popcount,
-    prefetch,
     products_reach_one,
     reach_one,
     sum_bit_rows,
@@ -126,9 +124,9 @@ def fill_ratios(
             factors, to = (strip * len(bits) + first) * STRIP, first % CHUNK * len(scale) + strip * STRIP * SIDE
             for row in range(SIDE):
                 if is_cold:
-                    prefetch(ratios, to + row * STRIP, STRIP)
-                    prefetch(inverse_ubiquity, factors + row * STRIP, STRIP)
-                    prefetch(bits, (first + SIDE) * countries * words + (strip * SIDE + row) * share, share)
+                    _prefetch_run(ratios, to + row * STRIP, STRIP)
+                    _prefetch_run(inverse_ubiquity, factors + row * STRIP, STRIP)
+                    _prefetch_run(bits, (first + SIDE) * countries * words + (strip * SIDE + row) * share, share)
                 sum_bit_rows(bits, strip * STRIP // 64, rows, weights, starts[row], starts[row + 1], sums, row * STRIP)
             for tile in range(0, STRIP, SIDE):
                 column = strip * STRIP + tile
@@ -194,3 +192,9 @@ def _add_walks(technologies: Floats, shares: Floats, assist: Floats) -> None:
             if share > 0:
                 for technology in range(technologies.shape[1]):
                     assist[product, technology] += share * technologies[country, technology]
+
+
+@inlined
+def _prefetch_run(values: Array, start: int, count: int) -> None:
+    for offset in range(0, count, 64 // values.itemsize):
+        prefetch(values, start + offset)

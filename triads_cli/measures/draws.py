@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Array, Floats, Ints
+from triads_cli.intrinsics import popcount
 from triads_cli.jit import kernel
-from triads_cli.measures.tiles import STRIP, popcount, sum_bit_rows
+from triads_cli.measures.tiles import STRIP, sum_bit_rows
 
 CHUNK = 64  # samples, so that one word can mark the extreme ones
 _ONE = np.uint64(1)

@@ -7,7 +7,8 @@ One cache line covers 256 hubs: in its first half those that the node supplies, 
 import numpy as np
 
 from triads_cli.arrays import Ints, aligned
-from triads_cli.jit import inlined, kernel, prefetch
+from triads_cli.intrinsics import prefetch
+from triads_cli.jit import inlined, kernel
 from triads_cli.lanes import Lanes, add, join, load, shared_bits, shared_count, store, swap_halves, zeros
 from triads_cli.measures.shapes import TRIAD
 from triads_cli.measures.wedges import count_wedges

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.intrinsics import lowest_bit, popcount
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.assist import (
     Motifs,
@@ -24,7 +25,7 @@ from triads_cli.measures.assist import (
     ratio_scales,
 )
 from triads_cli.measures.draws import CHUNK, ProductDraws, TechnologyDraws, aligned_zeros, padded
-from triads_cli.measures.tiles import SIDE, STRIP, count_shared_count, largest_product, lowest_bit, popcount
+from triads_cli.measures.tiles import SIDE, STRIP, count_shared_bits, largest_product
 
 ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample
 
@@ -161,7 +162,7 @@ def _screen(marks: Ints, scale: Floats, samples: int, limit: int, bounds: Ints, 
         floor[technology] = 0 if scale[technology] > 0 else samples
     for start in range(0, width, 64):  # outermost, so that the marks of these 64 stay in the cache
         for first in range(min(start + 63, len(bounds))):
-            count_shared_count(marks, first, start, width, len(marks) if scale[first] > 0 else 0, shared)
+            count_shared_bits(marks, first, start, width, len(marks) if scale[first] > 0 else 0, shared)
             left, least = np.uint64(0), floor[first]
             for lane in range(np.uint64(len(shared))):
                 second = np.uint64(start) + lane

@@ -120,6 +120,16 @@ def q_values(p: Floats) -> Floats:
     return q
 
 
+def most_extreme(samples: int, alpha: float) -> int:
+    """The most samples as extreme as the observed value that leave p <= alpha; -1 if there are too few for that."""
+    return int(alpha * (samples + 1) * (1 + _ROUNDING)) - 1
+
+
+def samples_needed(alpha: float) -> int:
+    """The fewest with which a p can reach alpha."""
+    return int(np.ceil(1 / (alpha * (1 + _ROUNDING)))) - 1
+
+
 def samples_for_a_lone_layer(layers: int, alpha: float) -> int:
     """About the fewest with which the least possible p still gives q <= alpha."""
     return int(np.ceil(layers / alpha))

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from triads_cli.lanes import operation
+from triads_cli.intrinsics import operation, spread
 
 SIDE = 16
 STRIP = 128  # columns summed at once: eight registers, which hides the latency of an addition
@@ -47,11 +47,6 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, SIDE), None), value, _INDEX(0))
-    return _shuffle(builder, single, single, [0] * SIDE)
-
-
 def _four_runs(builder: Any, values: Any, start: Any, stride: Any) -> list[Any]:
     return [_load(builder, values, builder.add(start, builder.mul(stride, _INDEX(k))), _FLOATS) for k in range(4)]
 
@@ -81,9 +76,9 @@ def sum_bit_rows(
         with cgutils.for_range(builder, stop, start=start) as loop:
             row = builder.add(first, builder.load(builder.gep(rows, [loop.index])))
             weight = builder.load(builder.gep(weights, [loop.index]))
-            amounts = _spread(builder, weight)
+            amounts = spread(builder, weight, SIDE)
             for step, total in enumerate(totals):
-                word = _spread(builder, _load(builder, bits, row, ir.IntType(32), step // 2))
+                word = spread(builder, _load(builder, bits, row, ir.IntType(32), step // 2), SIDE)
                 own_bits = ir.Constant(word.type, [1 << (lane + step % 2 * SIDE) for lane in range(SIDE)])
                 is_set = builder.icmp_unsigned("!=", builder.and_(word, own_bits), ir.Constant(word.type, None))
                 before = builder.load(total)
@@ -155,7 +150,7 @@ def largest_product(_typing: Any, values: Any, first: Any, second: Any, stride: 
 
 
 @operation
-def count_shared_count(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
+def count_shared_bits(_typing: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> Any:
     """`counts[k]`, for k below 64, becomes the bits that the columns `own` and `start + k` of `words` share."""
 
     def generate(builder: Any, words: Any, own: Any, start: Any, stride: Any, rows: Any, counts: Any) -> None:
@@ -164,7 +159,7 @@ def count_shared_count(_typing: Any, words: Any, own: Any, start: Any, stride: A
         totals = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in range(64 // SIDE)]
         with cgutils.for_range(builder, rows) as loop:
             row = builder.gep(words, [builder.mul(loop.index, stride)])
-            mine = _spread(builder, _load(builder, row, own, _INDEX))
+            mine = spread(builder, _load(builder, row, own, _INDEX), SIDE)
             for step, total in enumerate(totals):
                 shared = builder.call(popcounts, [builder.and_(mine, _load(builder, row, start, kind, step))])
                 builder.store(builder.add(builder.load(total), shared), total)
@@ -175,29 +170,3 @@ def count_shared_count(_typing: Any, words: Any, own: Any, start: Any, stride: A
             )
 
     return types.void(words, _at, _at, _at, _at, counts), _code(generate)
-
-
-@operation
-def prefetch(_typing: Any, values: Any, start: Any, count: Any) -> Any:
-    """Start bringing `values[start : start + count]` into the cache. It does no harm past the end of the array."""
-
-    def generate(builder: Any, data: Any, start: Any, count: Any) -> None:
-        byte, option = ir.IntType(8), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), option, option, option])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        line = _INDEX(512 // values.dtype.bitwidth)
-        with cgutils.for_range_slice(builder, start, builder.add(start, count), line) as (position, _):
-            builder.call(fetch, [_address(builder, data, position, byte), option(0), option(2), option(1)])
-
-    return types.void(values, _at, _at), _code(generate)
-
-
-@operation
-def popcount(_typing: Any, _word: Any) -> Any:
-    return types.int64(types.uint64), _code(lambda builder, word: builder.ctpop(word))
-
-
-@operation
-def lowest_bit(_typing: Any, _word: Any) -> Any:
-    """Its position, in a word that is not zero."""
-    return types.int64(types.uint64), _code(lambda builder, word: builder.cttz(word, cgutils.true_bit))

@@ -3,6 +3,7 @@
 Nodes with equal constraints are merged into classes, so a step costs O(classes^2) and holds O(classes) numbers.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from triads_cli.nulls import forced
 from triads_cli.nulls.elementary import log_of_positive
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
-from triads_cli.nulls.pairs import Terms, chances, scores_of, state_probabilities
+from triads_cli.nulls.pairs import Terms, linked_chances, odds_of, scores_of, state_probabilities
 from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 TOLERANCE = 1e-8
@@ -35,6 +36,12 @@ class Multipliers(NamedTuple):
     levels: Floats
     degrees: Floats
 
+    @classmethod
+    def from_columns(cls, model: Model, column: Callable[[str], Floats]) -> "Multipliers":
+        """From those of `BinaryFit.columns`."""
+        log_x, levels, degrees, _ = np.split(np.array([column(name) for name in model.degree_columns]), 4)
+        return cls(model, log_x, levels, degrees)
+
     @property
     def terms(self) -> Terms:
         return Terms(self.model.design @ self.log_x, self.model.design @ self.levels)
@@ -51,6 +58,10 @@ class BinaryFit(NamedTuple):
     steps: int
     log_likelihood: float
     is_rigid: bool  # the degrees allow this one network alone
+
+    def columns(self) -> dict[str, Floats]:
+        model, log_x, levels, degrees = self.multipliers
+        return dict(zip(model.degree_columns, np.concatenate([log_x, levels, degrees, self.expected]), strict=True))
 
 
 def fit_binary(network: Network, model: Model, most_steps: int = MOST_STEPS) -> BinaryFit:
@@ -214,7 +225,7 @@ def _sum_moments(table: Floats, sizes: Floats, sums: Floats) -> None:
         outs = ins = mutuals = out_out = in_in = mutual_mutual = out_in = out_mutual = in_mutual = logs = 0.0
         for b in range(len(sizes)):
             partners = sizes[b] - (b == a)
-            _, out, into, mutual, partition = chances(own, scores_of(table, b))
+            out, into, mutual = linked_chances(own, scores_of(table, b))
             outs += partners * out
             ins += partners * into
             mutuals += partners * mutual
@@ -224,7 +235,7 @@ def _sum_moments(table: Floats, sizes: Floats, sums: Floats) -> None:
             out_in -= partners * out * into
             out_mutual -= partners * out * mutual
             in_mutual -= partners * into * mutual
-            logs += partners * log_of_positive(partition)
+            logs += partners * log_of_positive(odds_of(own, scores_of(table, b))[4])
         totals = outs, ins, mutuals, out_out, in_in, mutual_mutual, out_in, out_mutual, in_mutual, logs
         for index in range(10):
             sums[index, a] = totals[index]
@@ -238,7 +249,7 @@ def _sum_responses(table: Floats, sizes: Floats, change: Floats, result: Floats)
         outs = ins = mutuals = 0.0
         for b in range(len(sizes)):
             partners = sizes[b] - (b == a)
-            _, out, into, mutual, _ = chances(own, scores_of(table, b))
+            out, into, mutual = linked_chances(own, scores_of(table, b))
             scores = change[0, a] + change[1, b], change[1, a] + change[0, b], change[2, a] + change[2, b]
             mean = out * scores[0] + into * scores[1] + mutual * scores[2]
             outs += partners * out * (scores[0] - mean)

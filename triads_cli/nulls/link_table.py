@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Index, Ints, aligned
-from triads_cli.jit import inlined, kernel, mask_of, prefetch
-from triads_cli.lanes import lowest_bit, matching
+from triads_cli.intrinsics import lowest_bit, mask_of, prefetch
+from triads_cli.jit import inlined, kernel
+from triads_cli.lanes import matching
 from triads_cli.network import Network
 from triads_cli.patterns import IN, MUTUAL, OUT
 
@@ -96,7 +97,7 @@ def find(table: LinkTable, i: Index, j: Index) -> int:
     while True:
         alike = matching(table.cells, bucket, ~table.item_mask, tag) & _SLOTS
         while alike:
-            item = table.cells[bucket + lowest_bit(alike)] & table.item_mask
+            item = table.cells[bucket + np.uint64(lowest_bit(alike))] & table.item_mask
             if item and _code(table, table.ends[item, 0], table.ends[item, 1]) == _code(table, i, j):
                 return int(
                     4 * np.int64(item)
@@ -117,7 +118,7 @@ def _replace(table: LinkTable, bucket: np.uint64, old: np.uint32, new: np.uint32
             break
         table.cells[bucket + np.uint64(_BUCKET - 1)] += 1 if new else -1
         bucket = _next_bucket(table, bucket)
-    table.cells[bucket + lowest_bit(found)] = new
+    table.cells[bucket + np.uint64(lowest_bit(found))] = new
 
 
 @inlined

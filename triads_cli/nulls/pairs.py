@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Floats, Index, Ints
-from triads_cli.jit import inlined, summing_kernel
+from triads_cli.jit import inlined, kernel
 from triads_cli.patterns import IN, MUTUAL, NONE, OUT
 
 _LARGEST_LOG_ODDS = 300  # so that the product of two odds is finite and not zero
@@ -57,34 +57,40 @@ def scores_of(table: Floats, node: Index) -> Scores:
 
 
 @inlined
-def chances(first: Scores, second: Scores) -> tuple[float, float, float, float, float]:
-    """Of the four states of a pair, and then the sum of odds that normalised them."""
+def odds_of(first: Scores, second: Scores) -> tuple[float, float, float, float, float]:
+    """Of the four states of a pair, and then their sum."""
     levels = first[3] + second[4], first[4] + second[3], first[5] + second[5]
     bar = max(max(0.0, levels[0]), max(levels[1], levels[2])) - 0.5
     none = 1.0 if bar < 0 else 0.0
     out = first[0] * second[1] if levels[0] > bar else 0.0
     into = first[1] * second[0] if levels[1] > bar else 0.0
     mutual = first[2] * second[2] if levels[2] > bar else 0.0
-    total = none + out + into + mutual
+    return none, out, into, mutual, none + out + into + mutual
+
+
+@inlined
+def linked_chances(first: Scores, second: Scores) -> tuple[float, float, float]:
+    """Of out, in and mutual, for sums: with one division for three, a certain state can fall a last bit short of 1."""
+    _, out, into, mutual, total = odds_of(first, second)
     share = 1 / total
-    return none * share, out * share, into * share, mutual * share, total
+    return out * share, into * share, mutual * share
 
 
-@summing_kernel
+@kernel
 def _fill_states(rows: Floats, columns: Floats, probability: Floats) -> None:
     for i in range(rows.shape[1]):
         row = scores_of(rows, i)
         for j in range(columns.shape[1]):
-            chance = chances(row, scores_of(columns, j))
-            probability[NONE, i, j], probability[OUT, i, j] = chance[NONE], chance[OUT]
-            probability[IN, i, j], probability[MUTUAL, i, j] = chance[IN], chance[MUTUAL]
+            none, out, into, mutual, total = odds_of(row, scores_of(columns, j))
+            probability[NONE, i, j], probability[OUT, i, j] = none / total, out / total
+            probability[IN, i, j], probability[MUTUAL, i, j] = into / total, mutual / total
 
 
-@summing_kernel
+@kernel
 def _fill_links(rows: Floats, columns: Floats, is_counted: Floats, result: Floats) -> None:
     outs, ins, mutuals = is_counted[OUT], is_counted[IN], is_counted[MUTUAL]
     for i in range(rows.shape[1]):
         row = scores_of(rows, i)
         for j in range(columns.shape[1]):
-            chance = chances(row, scores_of(columns, j))
-            result[i, j] = outs * chance[OUT] + ins * chance[IN] + mutuals * chance[MUTUAL]
+            _, out, into, mutual, total = odds_of(row, scores_of(columns, j))
+            result[i, j] = (outs * out + ins * into + mutuals * mutual) / total

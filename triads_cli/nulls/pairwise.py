@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.arrays import Floats, Ints
+from triads_cli.intrinsics import lowest_bit
 from triads_cli.jit import inlined, kernel
-from triads_cli.lanes import lowest_bit, matching
+from triads_cli.lanes import matching
 from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.drawn import Drawn, add_sample, check_room
 from triads_cli.nulls.keys import Key
-from triads_cli.nulls.pairs import chances, scores_of
+from triads_cli.nulls.pairs import odds_of, scores_of
 from triads_cli.nulls.streams import random_bits, uniform
 from triads_cli.patterns import IN, MUTUAL, OUT
 
@@ -46,7 +47,7 @@ def _collect(states: Ints, first: int, state: int, i: int, drawn: Drawn) -> None
         bits |= matching(states, first + quarter, MUTUAL, state) << quarter
     found, filled, half = drawn.found[int(state == MUTUAL)], drawn.filled[int(state == MUTUAL)], np.uint64(32)
     while bits:
-        j = np.uint64(i + 1 + first) + lowest_bit(bits)
+        j = np.uint64(i + 1 + first + lowest_bit(bits))
         found[filled] = j << half | np.uint64(i) if state == IN else np.uint64(i) << half | j
         filled, bits = np.uint32(filled + 1), bits & bits - 1
     drawn.filled[int(state == MUTUAL)] = filled
@@ -61,8 +62,8 @@ def _draw(key: Key, first: int, suppliers: int, node: Ints, table: Floats, drawn
         for i in range(suppliers):
             own, later, row_key = scores_of(table, i), len(node) - i - 1, random_bits(sample_key, i)
             for k in range((later + _RUN - 1) // _RUN * _RUN):
-                _, out, into, mutual, _ = chances(own, scores_of(table, np.uint64(i + 1 + k)))
-                mark = uniform(row_key, k)
+                _, out, into, mutual, total = odds_of(own, scores_of(table, np.uint64(i + 1 + k)))
+                mark = uniform(row_key, k) * total
                 state = MUTUAL - (mark < out) - (mark < out + into)
                 states[k] = state * ((mark < out + into + mutual) & (k < later))
             for run in range(0, later, _RUN):

@@ -13,7 +13,8 @@ from itertools import combinations
 import numpy as np
 
 from triads_cli.arrays import Ints, classes_of
-from triads_cli.jit import inlined, kernel, prefetch
+from triads_cli.intrinsics import prefetch
+from triads_cli.jit import inlined, kernel
 from triads_cli.network import Batch, Network
 from triads_cli.nulls.keys import Key
 from triads_cli.nulls.link_table import LinkTable, Trade, fetch, find, link_table, put, remove, state_of, trade_if

@@ -1,12 +1,12 @@
 """The synergy report's index.html."""
 
+from triads_cli.measures.significance import samples_needed
 from triads_cli.report import synergy_charts
 from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Tables
 from triads_cli.report.synergy_results import SynergyResults
 from triads_cli.report.tables import Row, matching
 from triads_cli.synergy.schemas import ALL
-from triads_cli.synergy.settings import SynergySettings
 
 _LISTED = 100
 _LISTED_FROM_SCAN = 1000
@@ -25,7 +25,7 @@ def render(tables: Tables, record: Record) -> str:
         },
     }
     regions = [_summary(signal, region, results.alpha) for region in results.regions]
-    needed = SynergySettings(alpha=results.alpha).samples_needed
+    needed = samples_needed(results.alpha)
     return render_page(
         "synergy", results, data, regions=regions, samples_needed=needed, scan_region=ALL, most_links=_LISTED
     )

@@ -5,16 +5,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Ints
 from triads_cli.report.heat_map import HeatMap
 from triads_cli.report.results import Results
-from triads_cli.report.tables import Columns, Row, categories, least_p, matching
+from triads_cli.report.tables import Columns, Row, least_p, matching
 from triads_cli.report.wording import REGIONS
-from triads_cli.runtime import columns
-from triads_cli.synergy.schemas import ALL, RANDOM
+from triads_cli.synergy.schemas import ALL, KIND_OF, RANDOM
 
 _SHOWN_NUMBERS = {"p", "p_a", "p_b", "countries", "assist"}
-_KINDS = {"technology": "technology", "technology_a": "technology", "technology_b": "technology", "product": "product"}
 
 
 class SynergyResults(Results):
@@ -50,9 +47,8 @@ class SynergyResults(Results):
     def best_triples(self, region: str, lag: int, most: int) -> list[Row]:
         if region == ALL and "scan_top" in self.tables:
             return self._named(self.tables["scan_top"].slice(0, most))
-        regions, region_of, lag_of = self._triple_keys
-        in_region = np.array([name == region for name in regions], bool)[region_of]
-        return self._named(least_p(self.tables["lambda"], in_region & (lag_of == lag), most))
+        table = self._triples[region, lag]
+        return self._named(least_p(table, np.ones(len(table), bool), most))
 
     def best_links(self, lag: int, most: int) -> list[Row]:
         return self._named(least_p(self.tables["links"], self.heat_map.lags == lag, most))
@@ -64,18 +60,22 @@ class SynergyResults(Results):
 
     def _named(self, table: pa.Table) -> list[Row]:
         """Ranked rows, with names for codes and without the columns that nothing shows."""
-        shown = table.select([name for name in table.column_names if name in _KINDS or name in _SHOWN_NUMBERS])
+        shown = table.select([name for name in table.column_names if name in KIND_OF or name in _SHOWN_NUMBERS])
         return [
-            {name: self.name(_KINDS[name], value) if name in _KINDS else value for name, value in row.items()}
+            {name: self.name(KIND_OF[name], value) if name in KIND_OF else value for name, value in row.items()}
             | {"rank": rank}
             for rank, row in enumerate(shown.to_pylist(), start=1)
         ]
 
     @cached_property
-    def _triple_keys(self) -> tuple[list[str], Ints, Ints]:
-        """The regions, and each triple's region and lag. A page asks for every region at every lag."""
-        table = self.tables["lambda"]
-        return *categories(table["region"]), columns.values(table["lag"])
+    def _triples(self) -> dict[tuple[str, int], pa.Table]:
+        """The table `lambda` has the motifs of each row of `signal` together, and in the same order."""
+        rows = self.rows("signal")
+        starts = np.cumsum([0, *(row["motifs"] for row in rows)])
+        return {
+            (row["region"], row["lag"]): self.tables["lambda"].slice(start, row["motifs"])
+            for row, start in zip(rows, starts, strict=False)
+        }
 
     @cached_property
     def _labels(self) -> dict[tuple[str, str], str]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.patterns import TRIADS
 from triads_cli.report import triad_charts
 from triads_cli.report.page import render_page
@@ -10,7 +11,6 @@ from triads_cli.report.tables import packed
 from triads_cli.report.triad_finding import lead_finding
 from triads_cli.report.triad_results import TriadResults
 from triads_cli.report.wording import MODELS, RULES, STATISTICS
-from triads_cli.triads.schemas import AGGREGATE
 
 _TEST = ("layer", "model", "statistic")
 _SCORES = ("observed", "share", "mean", "z", "z_low", "z_high", "band")

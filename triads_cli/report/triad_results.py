@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.report.results import Results
 from triads_cli.report.tables import Row
 from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names, layer_title
-from triads_cli.triads.schemas import AGGREGATE
 
 
 class TriadResults(Results):

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.synergy.schemas import ALL, RANDOM
-from triads_cli.triads.schemas import AGGREGATE
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
 STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}

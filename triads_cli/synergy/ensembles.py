@@ -30,13 +30,12 @@ def fit_layer(plan: Plan, year: Year) -> None:
         raise FitError(f"The {year.input} of {year.year} could not be fitted: {error}.") from error
     codes = [axis[k] for axis, chosen in zip(plan.axes(year), present, strict=True) for k in chosen]
     kind = np.arange(len(codes)) >= len(present[0])
-    arrays = np.concatenate([fit.multipliers.log_x, fit.multipliers.levels, fit.multipliers.degrees, fit.expected])
     table = {
         "input": columns.repeated(year.input, len(codes)),
         "year": np.full(len(codes), year.year, np.int32),
         "kind": columns.coded(kind.astype(np.int32), _KINDS),
         "code": columns.texts(codes),
-        **dict(zip(DIRECTED.degree_columns, arrays, strict=True)),
+        **fit.columns(),
         **{name: np.full(len(codes), getattr(fit, name)) for name in ("residual", "steps", "log_likelihood")},
     }
     plan.fit(year).write(columns.table(table))
@@ -78,7 +77,7 @@ def read_draws(plan: Plan, year: Year, file: Artifact) -> Ints:
 def _read_fit(file: Artifact, *axes: list[str]) -> tuple[Multipliers, Ints]:
     """Also where each of its nodes stands among the countries or the activities of all years."""
     table = file.read()
-    log_x, levels, degrees, _ = np.split(np.array([columns.values(table[name]) for name in DIRECTED.degree_columns]), 4)
+    fit = Multipliers.from_columns(DIRECTED, lambda name: columns.values(table[name]))
     places = {(kind, code): k for kind, codes in zip(_KINDS, axes, strict=True) for k, code in enumerate(codes)}
     nodes = zip(table["kind"].to_pylist(), table["code"].to_pylist(), strict=True)
-    return Multipliers(DIRECTED, log_x, levels, degrees), np.array([places[node] for node in nodes], np.uint64)
+    return fit, np.array([places[node] for node in nodes], np.uint64)

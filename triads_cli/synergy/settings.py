@@ -1,6 +1,5 @@
 """The settings of the synergy analysis."""
 
-import math
 import re
 from collections import Counter
 from typing import Annotated
@@ -9,11 +8,11 @@ from msgspec import Meta, Struct
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
+from triads_cli.measures import significance
 from triads_cli.runtime.settings import Level, Samples, Settings
 from triads_cli.synergy.schemas import ALL, RANDOM
 
 _LAG_RANGE = re.compile(r"\s*(-?\d{1,4})\s*(?:-\s*(-?\d{1,4})\s*)?")
-_LEEWAY = 1 + 1e-12  # for a p that equals alpha but for rounding
 _Codes = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
@@ -47,13 +46,7 @@ class SynergySettings(Settings, frozen=True, kw_only=True):
 
     @property
     def most_extreme(self) -> int:
-        """The most extreme samples that leave p <= alpha; -1 if there are too few samples for that."""
-        return int(self.alpha * (self.samples + 1) * _LEEWAY) - 1
-
-    @property
-    def samples_needed(self) -> int:
-        """The fewest samples with which a p can reach alpha."""
-        return math.ceil(1 / (self.alpha * _LEEWAY)) - 1
+        return significance.most_extreme(self.samples, self.alpha)
 
     @property
     def chance(self) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.loading import Sources
+from triads_cli.measures.significance import samples_needed
 from triads_cli.runtime.console import Show
 from triads_cli.runtime.runner import Task
 from triads_cli.runtime.store import Artifact
@@ -152,5 +153,5 @@ def _warn_of_few_samples(settings: SynergySettings) -> None:
         log.warning(
             "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
             settings.samples,
-            settings.samples_needed,
+            samples_needed(settings.alpha),
         )

@@ -39,8 +39,7 @@ def fit(job: Job) -> None:
         notes: dict[str, Any] = {"failure": str(error)}
         names = []
     else:
-        arrays = binary.multipliers.log_x, binary.multipliers.levels, binary.multipliers.degrees, binary.expected
-        content |= zip(job.model.degree_columns, np.concatenate(arrays), strict=True)
+        content |= binary.columns()
         for weight in weights:
             arrays_of_part = np.concatenate([weight.rates, weight.observed, weight.expected])
             content |= zip(_strength_columns(weight.part.strengths), arrays_of_part, strict=True)
@@ -66,15 +65,14 @@ def fit(job: Job) -> None:
 def read(job: Job) -> StoredFit:
     table = job.fit.read()
 
-    def stacked(names: list[str]) -> Floats:
-        return np.array([columns.values(table[name]) for name in names])
+    def column(name: str) -> Floats:
+        return columns.values(table[name])
 
-    log_x, levels, degrees, _ = np.split(stacked(job.model.degree_columns), 4)
     rates = strengths = None
     if job.is_weighted:
-        parts = np.array([stacked(_strength_columns(part.strengths)) for part in job.model.weight_parts])
+        parts = np.array([list(map(column, _strength_columns(part.strengths))) for part in job.model.weight_parts])
         rates, strengths = parts[:, :2].copy(), parts[:, 2:4].copy()
-    return StoredFit(table["node"].to_pylist(), Multipliers(job.model, log_x, levels, degrees), rates, strengths)
+    return StoredFit(table["node"].to_pylist(), Multipliers.from_columns(job.model, column), rates, strengths)
 
 
 def _strength_columns(strengths: tuple[str, str]) -> list[str]:

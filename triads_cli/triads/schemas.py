@@ -1,7 +1,5 @@
 """The columns of the triad report's tables, as pandas dtypes. docs/outputs.md explains them."""
 
-AGGREGATE = "(all)"
-
 _LAYER = {"layer": "text", "label": "text"}
 _TEST = {"model": "text", "statistic": "text"}
 

@@ -1,11 +1,11 @@
 """The settings of the triad analysis."""
 
-import math
 from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
 from triads_cli.ingest.spec import InputSpec
+from triads_cli.measures.significance import samples_needed
 from triads_cli.runtime.settings import Level, Samples, Settings
 
 ModelName = Literal["directed", "reciprocal"]
@@ -32,7 +32,7 @@ class TriadSettings(Settings, frozen=True, kw_only=True):
         structs.force_setattr(self, "models", tuple(name for name in _MODELS if name in self.models))
         statistics = tuple(name for name in _STATISTICS if name in ("count", *self.statistics))
         structs.force_setattr(self, "statistics", statistics)
-        fewest = math.ceil(1 / self.alpha - 1 - 1e-9)
+        fewest = samples_needed(self.alpha)
         if self.calibration and self.samples < fewest:
             raise ValueError(
                 f"With {self.samples} samples no p-value can reach the level {self.alpha}. "

@@ -7,10 +7,10 @@ import numpy as np
 from triads_cli.arrays import Floats, Ints, classes_of
 from triads_cli.errors import InputError
 from triads_cli.ingest.flows import Flows
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.network import Network
 from triads_cli.runtime.provenance import fingerprint
 from triads_cli.triads.layers import Layer, Links
-from triads_cli.triads.schemas import AGGREGATE
 
 MOST_LINKS = 20_000_000
 MOST_CLASSES = 30_000

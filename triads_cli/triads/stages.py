@@ -6,6 +6,7 @@ from pathlib import Path
 
 from triads_cli.errors import LayersFailed
 from triads_cli.ingest.loading import Sources
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.report import triad_page
 from triads_cli.report.csv import to_csv
 from triads_cli.runtime.console import Show, counted
@@ -15,7 +16,6 @@ from triads_cli.runtime.workspace import size_text
 from triads_cli.study import Given
 from triads_cli.triads import costs, tasks
 from triads_cli.triads.plan import Job
-from triads_cli.triads.schemas import AGGREGATE
 from triads_cli.triads.scoring import score
 from triads_cli.triads.study import Study, begun
 from triads_cli.triads.summary import summary

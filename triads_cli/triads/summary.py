@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.ingest.wording import listing
 from triads_cli.measures.significance import samples_for_a_lone_layer
 from triads_cli.patterns import TRIADS
 from triads_cli.runtime.console import aligned, counted
-from triads_cli.triads.schemas import AGGREGATE
 from triads_cli.triads.scoring import NOISY
 from triads_cli.triads.settings import TriadSettings
 

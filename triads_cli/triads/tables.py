@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.measures.significance import q_values
 from triads_cli.runtime import columns
 from triads_cli.triads.plan import Contents
-from triads_cli.triads.schemas import AGGREGATE, REPORT_TABLES
+from triads_cli.triads.schemas import REPORT_TABLES
 from triads_cli.triads.scoring import Scored
 from triads_cli.triads.settings import TriadSettings
 

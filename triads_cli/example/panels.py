@@ -42,7 +42,7 @@ products = ["clothing/*"]
 """
 
 
-def write_example(folder: Path, seed: int) -> None:
+def write_panels(folder: Path, seed: int) -> None:
     """Nine countries lead in both planted technologies and three more in each; only the nine lead in the product."""
     generator = np.random.Generator(np.random.PCG64(seed))
     rank = generator.permutation(len(_COUNTRIES))
