@@ -6,7 +6,7 @@ from triads_cli.triads.plan import Job
 def fitting(job: Job) -> tuple[float, float]:
     pairs = job.layer.possible_links * job.is_weighted
     class_pairs = job.layer.classes**2
-    return 0.002 + 1e-7 * (pairs + class_pairs), 28 * pairs + min(100 * class_pairs, 4e8) + 150 * job.layer.links
+    return 0.003 + 5e-8 * pairs + 3e-8 * class_pairs, 24 * pairs + min(100 * class_pairs, 4e8) + 150 * job.layer.links
 
 
 def sampling(job: Job, part: int) -> tuple[float, float]:
@@ -21,7 +21,7 @@ def disk_needed(job: Job, part: int) -> float:
 
 def calibrating(job: Job) -> tuple[float, float]:
     seconds, memory = fitting(job)
-    return 2 * (seconds + job.settings.samples * (_per_sample(job) + 5e-6)), memory + 100 * job.layer.links
+    return 2 * seconds + 1.5 * job.settings.samples * (_per_sample(job) + 5e-6), memory + 100 * job.layer.links
 
 
 def scoring(job: Job) -> float:
@@ -29,5 +29,5 @@ def scoring(job: Job) -> float:
 
 
 def _per_sample(job: Job) -> float:
-    is_slow = job.layer.nodes > 2000 or "intensity" in job.statistics
-    return 1e-6 + job.layer.links * (1e-7 if is_slow else 2e-8)
+    is_walked = "intensity" in job.statistics or (job.is_weighted and job.layer.nodes > 2000)
+    return 1e-6 + job.layer.links * (7e-8 if is_walked else 1.5e-8 if job.layer.nodes <= 2000 else 3e-8)
