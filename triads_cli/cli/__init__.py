@@ -15,7 +15,7 @@ from triads_cli.cli.options import OrderedGroup
 from triads_cli.cli.plot import plot
 from triads_cli.cli.synergy import synergy
 from triads_cli.errors import TriadsError
-from triads_cli.runtime.garbage import collect_seldom
+from triads_cli.runtime.memory import tune_memory
 
 _INTERRUPTED = 130
 
@@ -53,9 +53,8 @@ def main() -> None:
       triads run demo/flows.csv -o demo/out
     """
     logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
-    collect_seldom()
+    tune_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # else Arrow hands back, and faults in, every row group
 
 
 for command in (*triads.COMMANDS, synergy, plot, compare, example):

@@ -53,9 +53,11 @@ def add_sample(drawn: Drawn, index: int, sample: int, node: Ints) -> None:
     offsets[2 * index + 2] = middle + 2 * len(mutual)
     if offsets[2 * index + 2] > len(source):
         raise OverflowError("the samples have far more links than their model allows")
-    for k in range(len(one_way)):
-        at = np.uint64(start + k)
-        source[at], target[at] = node[one_way[k] >> half], node[np.uint32(one_way[k])]
+    # The two halves are shuffled together: neighbours that share a node slow down the census and Parquet's encoder.
+    for place, links in enumerate((one_way[: (len(one_way) + 1) // 2], one_way[(len(one_way) + 1) // 2 :])):
+        for k in range(len(links)):
+            at = np.uint64(start + place + 2 * k)
+            source[at], target[at] = node[links[k] >> half], node[np.uint32(links[k])]
     for k in range(len(mutual)):
         at = np.uint64(middle + 2 * k)
         source[at] = target[at + one] = node[mutual[k] >> half]

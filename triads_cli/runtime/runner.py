@@ -20,7 +20,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from triads_cli.errors import InputError, TriadsError
-from triads_cli.runtime.garbage import collect_seldom
+from triads_cli.runtime.memory import tune_memory
 from triads_cli.runtime.settings import Execution
 
 Result = TypeVar("Result")
@@ -152,7 +152,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
-    collect_seldom()
+    tune_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
 
