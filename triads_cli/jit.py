@@ -46,4 +46,8 @@ def inlined(function: Function) -> Function:
     """Compile a small helper that only kernels call. It counts no references, so it cannot make or return an array."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     decorate = numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True, _nrt=False, **wrappers)
-    return cast(Function, decorate(function))
+    compiled = decorate(function)
+    # numba would compile it again for each constant argument, which LLVM folds anyway.
+    for_types = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, named: for_types(tuple(map(numba.types.unliteral, arguments)), named)
+    return cast(Function, compiled)

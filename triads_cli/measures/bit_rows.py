@@ -163,4 +163,5 @@ def _measure(
             for row in range(len(weights)):
                 _sort_into_triads(tables.sums[row * _SUMS :], state, fluxes[row, network])
             for case in range(len(_COUNTED)):
-                met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += np.int64(tables.counts[case].sum())
+                for count in tables.counts[case]:
+                    met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += np.int64(count)

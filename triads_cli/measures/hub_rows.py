@@ -38,7 +38,8 @@ def triangles_and_wedges(batch: Batch, lines: int) -> tuple[Ints, Ints]:
     """Both are `[network, triad]`. The wedges are those of all nodes."""
     triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
     rows = aligned(8 * lines * batch.nodes, np.uint64)
-    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
+    pairs = np.empty(np.diff(batch.offsets).max(), np.uint64)
+    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, pairs, triangles, wedges)
     return triangles[:, 1:], wedges[:, 1:]
 
 
@@ -95,9 +96,10 @@ def _over_pairs(rows: Ints, nodes: int, pairs: Ints, sums: Ints) -> None:
 
 
 @kernel
-def _count(nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, triangles: Ints, wedges: Ints) -> None:
+def _count(
+    nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, pairs: Ints, triangles: Ints, wedges: Ints
+) -> None:
     degrees, sums, cases = np.empty((nodes, 4), np.uint32), np.empty((10, 4), np.uint64), np.empty((4, 4), np.int64)
-    pairs = np.empty(np.max(offsets[1:] - offsets[:-1]), np.uint64)
     for network in range(len(triangles)):
         rows[:] = 0
         degrees.ravel()[:] = 0

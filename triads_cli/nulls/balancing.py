@@ -14,15 +14,16 @@ from triads_cli.network import Batch
 def balanced(batch: Batch, strengths: Floats) -> Batch:
     """`strengths[part, end, node]`. Every network gets exactly the observed total."""
     weight = np.empty_like(batch.weight)
-    _balance(batch.offsets, batch.source, batch.target, batch.weight, strengths, weight)
+    _balance(batch.offsets, batch.source, batch.target, batch.weight, strengths, strengths.sum() / 2, weight)
     return batch._replace(weight=weight)
 
 
 @kernel
-def _balance(offsets: Ints, source: Ints, target: Ints, weight: Floats, strengths: Floats, result: Floats) -> None:
+def _balance(
+    offsets: Ints, source: Ints, target: Ints, weight: Floats, strengths: Floats, wanted: float, result: Floats
+) -> None:
     factors = np.empty_like(strengths)
     flat_factors, flat_strengths = factors.ravel(), strengths.ravel()
-    wanted = flat_strengths.sum() / 2
     for first_run in range(0, len(offsets) - 1, 2):
         flat_factors[:] = 1e-300
         for run in range(first_run, first_run + 2):

@@ -87,11 +87,11 @@ def _specialised_trades(table: LinkTable, is_mutual: bool, key: Key, steps: rang
     if buckets:
         _trades(table, is_mutual, key, steps, picks)
     elif by_pair:
-        _trades(
-            LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), True), is_mutual, key, steps, picks
-        )
+        small = LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), True)
+        _trades(small, is_mutual, key, steps, picks)
     else:
-        _trades(LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), False), False, key, steps, picks)
+        small = LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), False)
+        _trades(small, False, key, steps, picks)
 
 
 @inlined
@@ -103,9 +103,8 @@ def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: In
     for index in range(len(steps) + 2 * _AHEAD):
         bits = random_bits(key, steps.start + index)
         picks[0, index] = first + _below(bits, last - first)
-        picks[1, index] = 2 * (first + _below(bits >> np.uint64(32), last - first)) + np.uint32(
-            bits & np.uint64(is_mutual)
-        )
+        other = first + _below(bits >> np.uint64(32), last - first)
+        picks[1, index] = 2 * other + np.uint32(bits & np.uint64(is_mutual))
     for index in range(len(steps)):
         if is_large:
             prefetch(ends, 2 * picks[0, index + 2 * _AHEAD])

@@ -48,7 +48,9 @@ def _chance(chances: Floats, own_column: int, column: int) -> float:
 def column_components(links: PossibleLinks) -> Ints:
     """Numbers the sets of columns that are connected through possible links."""
     columns = links.chance.shape[1]
-    root, components = np.arange(columns), columns
+    root, components = np.empty(columns, np.int64), columns
+    for j in range(columns):
+        root[j] = j
     for i in range(len(links.row_class)):
         joined = -1
         for j in range(columns if components > 1 else 0):
@@ -112,10 +114,11 @@ def through_rows(slope: Floats, row_curvature: Floats, vector: Floats) -> Floats
 @summing_kernel
 def complete_step(
     links: PossibleLinks, slope: Floats, rates: Sides, row_strength: Floats, row_sums: Floats, change: Sides
-) -> tuple[float, float]:
-    """Fills in the rows' change. Returns the largest share that the step takes of a rate, and of a weight."""
+) -> Floats:
+    """Fills in the rows' change. Returns, by column, the largest share that it takes of a rate and of a weight."""
     column_rate, column_change = rates[1], change[1]
-    rate_fall, weight_fall = np.zeros(slope.shape[1]), np.zeros(slope.shape[1])  # by column, so as to vectorise
+    falls = np.zeros((2, slope.shape[1]))
+    rate_fall, weight_fall = falls[0], falls[1]
     for i in range(len(slope)):
         chances, own_column, along = links.chance[links.row_class[i]], links.own_column[i], 0.0
         for j in range(len(chances)):
@@ -128,7 +131,7 @@ def complete_step(
             growth, balance = (row_change + column_change[j]) * mean, chance * mean * mean / slope[i, j]
             rate_fall[j] = max(rate_fall[j], -growth if chance > 0 else 0.0)
             weight_fall[j] = max(weight_fall[j], 1 + growth - balance if chance > 0 else 0.0)
-    return rate_fall.max(), weight_fall.max()
+    return falls
 
 
 @summing_kernel

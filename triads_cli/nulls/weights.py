@@ -97,7 +97,7 @@ class _Solver:
                 return step
             change = np.empty(len(self.slope)), self._column_change()
             falls = passes.complete_step(self.links, self.slope, self.rates, self.strengths[0], self._row_sums, change)
-            self._advance(change, *(_TO_BOUNDARY / max(fall, _TO_BOUNDARY) for fall in falls))
+            self._advance(change, *(_TO_BOUNDARY / max(fall, _TO_BOUNDARY) for fall in falls.max(1).tolist()))
             if before / 2 < self.residual < TOLERANCE:  # rounding allows no better
                 return step + 1
         return most_steps
