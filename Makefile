@@ -66,6 +66,7 @@ calibration: $(VENV)/.installed
 bench: $(VENV)/.installed $(VENV)-peers/.installed
 	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) $(call option,--config,CONFIG) \
 		--peers $(VENV)-peers/bin/python
+	$(BIN)/python -m tests.benchmarks.bench_shapes
 	$(BIN)/python -m tests.benchmarks.bench_ingest
 	$(BIN)/python -m tests.benchmarks.bench_synergy $(call option,--technologies,TECHNOLOGIES) $(call option,--products,PRODUCTS)
 

@@ -6,14 +6,15 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from tests.benchmarks import workloads
-from tests.benchmarks.measuring import timed
+from tests.benchmarks.measuring import fastest, line, timed
 from triads_cli.example.economy import economy
 from triads_cli.measures.census import census
 from triads_cli.nulls.binary import fit_binary
@@ -24,16 +25,7 @@ from triads_cli.triads import layers
 from triads_cli.triads.study import Study
 
 SAMPLES = 500
-SECTIONS = ("run", "stages", "peers", "start", "shapes")
-
-
-def fastest(work, repeats=20):
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+SECTIONS = ("run", "stages", "peers", "start", "slashdot")
 
 
 def yardstick(links):
@@ -44,10 +36,6 @@ def yardstick(links):
         rng.random(out=buffer)
         rng.standard_exponential(out=buffer)
     return (time.perf_counter() - start) * links / (rounds * len(buffer))
-
-
-def line(name, figures, comparison=""):
-    print(f"{name:36} {figures}{'; ' if comparison else ''}{comparison}", flush=True)
 
 
 def runs(folder, reading, plain, study):
@@ -73,12 +61,24 @@ def stages(folder, reading, plain):
     for stage, measured in done.items():
         line(stage, measured)
     files, total = list(out.glob("sample/*/*.parquet")), sum(measured.seconds for measured in done.values())
-    size = sum(file.stat().st_size for file in files) / sum(pq.read_metadata(file).num_rows for file in files)
-    line(
-        "four stages",
-        f"{total:.2f} s",
-        f"{total / plain.seconds:.2f} times run (most 2.5); {size:.2f} bytes a link (most 7)",
-    )
+    size, links = sum(file.stat().st_size for file in files), sum(pq.read_metadata(file).num_rows for file in files)
+    comparison = f"{total / plain.seconds:.2f} times run (most 2.5); {size / links:.2f} bytes a link (most 7)"
+    line("four stages", f"{total:.2f} s", comparison)
+    line("writing as many zeros", f"{bare_write(folder, size):.2f} s")
+
+
+def bare_write(folder, size):
+    """What the system takes for these bytes, from as many writers as there are cores."""
+
+    def write(writer):
+        with (folder / f"zeros-{writer}").open("wb") as file:
+            for _ in range(size // writers // len(zeros)):
+                file.write(zeros)
+
+    writers, zeros, start = joblib.cpu_count(), bytes(1 << 22), time.perf_counter()
+    with ThreadPoolExecutor(writers) as pool:
+        list(pool.map(write, range(writers)))
+    return time.perf_counter() - start
 
 
 def peer(python, name, network, folder):
@@ -135,34 +135,18 @@ def start(folder, small):
         line(f"{name} run on a small file", timed("run", small, "-o", folder / name, "-q", env=fresh))
 
 
-def shapes(folder, python):
-    """Each input with one that is ten times as large."""
-    counts = ("--statistics", "count")
-    cases = {
-        "300 tiny layers": (lambda: workloads.layers(300, 8, 14), ()),
-        "3,000 tiny layers": (lambda: workloads.layers(3000, 8, 14), ()),
-        "300 nodes, 70% dense": (lambda: workloads.dense(300, 0.7), ()),
-        "950 nodes, 70% dense": (lambda: workloads.dense(950, 0.7), ()),
-        "star, 7,000 leaves": (lambda: workloads.star(7000), ()),
-        "star, 70,000 leaves": (lambda: workloads.star(70_000), ()),
-        "860 firms, 15,000 links": (lambda: workloads.firms(860, 15_000), ()),
-        "8,600 firms, 150,000 links": (lambda: workloads.firms(8600, 150_000), ()),
-        "10,000 firms, 100,000 links, counts": (lambda: workloads.firms(10_000, 100_000), counts),
-        "100,000 firms, a million, counts": (lambda: workloads.firms(100_000, 1_000_000), counts),
-    }
-    for index, (name, (make, options)) in enumerate(cases.items()):
-        make().to_parquet(folder / "shape.parquet", index=False)
-        line(name, timed("run", folder / "shape.parquet", "-o", folder / f"shape-{index}", "-q", *options))
-
-    slashdot = Path(os.environ.get("TRIADS_REAL_DATA", ""), "slashdot_2009.txt.gz")
-    if python and slashdot.exists():
-        reading = ("--no-header", "--source-column", 1, "--target-column", 2, "--no-calibration", "-q")
-        whole = timed("run", slashdot, "-o", folder / "slashdot", *reading)
-        network, _ = layers.read(Study.stored(folder / "slashdot", {}).jobs[0].links, is_weighted=False)
-        slow, batch = against_igraph(python, network, folder), network.batch()
-        one = fastest(lambda: census(batch, ["count"]))
-        line("Slashdot: one census", f"{one * 1e3:.0f} ms", f"igraph {slow:.0f} s: {slow / one:,.0f} times (least 500)")
-        line("Slashdot: run --no-calibration", whole, f"{whole.seconds / slow:.2f} of igraph's one census (most 2)")
+def slashdot(folder, python):
+    """If TRIADS_REAL_DATA names a folder that has it."""
+    file = Path(os.environ.get("TRIADS_REAL_DATA", ""), "slashdot_2009.txt.gz")
+    if not python or not file.exists():
+        return
+    reading = ("--no-header", "--source-column", 1, "--target-column", 2, "--no-calibration", "-q")
+    whole = timed("run", file, "-o", folder / "slashdot", *reading)
+    network, _ = layers.read(Study.stored(folder / "slashdot", {}).jobs[0].links, is_weighted=False)
+    slow, batch = against_igraph(python, network, folder), network.batch()
+    one = fastest(lambda: census(batch, ["count"]))
+    line("Slashdot: one census", f"{one * 1e3:.0f} ms", f"igraph {slow:.0f} s: {slow / one:,.0f} times (least 500)")
+    line("Slashdot: run --no-calibration", whole, f"{whole.seconds / slow:.2f} of igraph's one census (most 2)")
 
 
 def main():
@@ -170,7 +154,7 @@ def main():
     parser.add_argument("--flows", type=Path, help="default: a generated economy of the paper's size")
     parser.add_argument("--config", type=Path, help="says how to read the flows")
     parser.add_argument("--peers", help="a Python that has NuMeTriS and igraph")
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS[:4])
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
@@ -192,8 +176,8 @@ def main():
             peers(folder, chosen.peers, study)
         if "start" in chosen.sections:
             start(folder, small)
-        if "shapes" in chosen.sections:
-            shapes(folder, chosen.peers)
+        if "slashdot" in chosen.sections:
+            slashdot(folder, chosen.peers)
 
 
 if __name__ == "__main__":

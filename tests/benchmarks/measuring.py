@@ -1,4 +1,4 @@
-"""Times whole processes, with their memory."""
+"""Times calls, and whole processes with their memory."""
 
 import subprocess
 import sys
@@ -20,10 +20,12 @@ class Measured(NamedTuple):
 
 def timed(*arguments, **options):
     """Run `triads` with these arguments."""
+    return timed_command([sys.executable, "-m", "triads_cli", *arguments], **options)
+
+
+def timed_command(command, **options):
     start, largest, together = time.perf_counter(), 0, 0
-    process = psutil.Popen(
-        [sys.executable, "-m", "triads_cli", *map(str, arguments)], stdout=subprocess.DEVNULL, **options
-    )
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
     family, looks = [process], 0
     while process.poll() is None:
         with suppress(psutil.Error):
@@ -34,5 +36,18 @@ def timed(*arguments, **options):
         looks += 1
         time.sleep(0.02)
     if process.returncode:
-        raise SystemExit(f"triads {arguments[0]} ended with status {process.returncode}")
+        raise SystemExit(f"{command} ended with status {process.returncode}")
     return Measured(time.perf_counter() - start, largest / 1e9, together / 1e9)
+
+
+def fastest(work, repeats=20):
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds)
+
+
+def line(name, figures, comparison=""):
+    print(f"{name:40} {figures}{'; ' if comparison else ''}{comparison}", flush=True)

@@ -31,3 +31,7 @@ def dense(nodes, share):
     return pd.DataFrame(
         {"layer": "dense", "source": source, "target": target, "weight": rng.lognormal(0, 2, len(source))}
     )
+
+
+def with_long_names(flows, length):
+    return flows.assign(**{end: flows[end].astype(str).str.pad(length, fillchar="é") for end in ("source", "target")})

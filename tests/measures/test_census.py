@@ -39,7 +39,7 @@ def test_random_graphs_against_brute_force(seed, nodes, density):
     assert_matches_brute_force(random_weights(seed, nodes, density))
 
 
-@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004), (1300, 0.002)])
+@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004), (2300, 0.001)])
 def test_both_engines_against_networkx(nodes, density):
     weight = random_weights(nodes, nodes, density)
     known = nx.triadic_census(nx.DiGraph(weight > 0))

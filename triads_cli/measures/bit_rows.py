@@ -73,10 +73,10 @@ def _in_chunk(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
 
 
 @inlined
-def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64, words: np.uint64) -> Lanes:
-    """In the `words` from the offsets i and j: eight partial counts for each of 3 x 3 states towards the two."""
+def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64, stride: np.uint64) -> Lanes:
+    """For the rows at the offsets i and j: eight partial counts for each of 3 x 3 states towards the two nodes."""
     common, chunk = _in_chunk(rows, i, j), np.uint64(_CHUNK)
-    while chunk < words:
+    while chunk < stride:
         common, chunk = add(common, _in_chunk(rows, i + chunk, j + chunk)), chunk + np.uint64(_CHUNK)
     return common
 
@@ -100,7 +100,7 @@ def _sort_into_triads(sums: Floats, state: int, result: Floats) -> None:
 
 
 @inlined
-def _money(weights: Floats, row: int, link: np.uint64, is_mutual: int) -> float:
+def _money(weights: Floats, row: int, link: np.uint64, is_mutual: bool) -> float:
     there = np.float64(weights[row, link])
     return there + np.float64(weights[row, link + np.uint64(1)]) if is_mutual else there
 
@@ -109,7 +109,7 @@ def _money(weights: Floats, row: int, link: np.uint64, is_mutual: int) -> float:
 def _over_pairs(
     links: range, ends: tuple[Ints, Ints], weights: Floats, is_twofold: bool, tables: _Tables, stride: np.uint64
 ) -> None:
-    """Its running sums just fit in the registers, which makes it nearly twice as fast."""
+    """With a constant `is_twofold`, its running sums fit in the registers, which makes it a third faster."""
     (source, target), (rows, degrees, counts, sums) = ends, tables
     closed, fluxes, other_fluxes = zeros(np.uint64, 5), zeros(np.float64, 10), zeros(np.float64, 10)
     for position in links:

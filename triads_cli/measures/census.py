@@ -44,4 +44,4 @@ def _counts(batch: Batch) -> Floats:
 
 
 def _suits_bit_rows(batch: Batch) -> bool:
-    return batch.nodes <= 1024 or len(batch.source) / batch.size >= batch.nodes**2 / 256
+    return batch.nodes <= 2048 or len(batch.source) / batch.size >= batch.nodes**2 / 320

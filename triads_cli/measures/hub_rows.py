@@ -7,7 +7,7 @@ One cache line covers 256 hubs: in its first half those that the node supplies, 
 import numpy as np
 
 from triads_cli.arrays import Ints, aligned
-from triads_cli.intrinsics import prefetch
+from triads_cli.intrinsics import mask_of, prefetch
 from triads_cli.jit import inlined, kernel
 from triads_cli.lanes import Lanes, add, join, load, shared_bits, shared_count, store, swap_halves, zeros
 from triads_cli.measures.shapes import TRIAD
@@ -18,19 +18,10 @@ from triads_cli.patterns import IN, MUTUAL, OUT
 LINE_HUBS = 256
 _CACHED_NODES = 8192
 _AHEAD = 24
+_RUN = 2048  # pairs taken at once
 # What the halves of `_in_line` count: which links each of the two nodes has, at least, with a third.
 _CASES = np.array(
-    [
-        (OUT, OUT),
-        (IN, IN),
-        (OUT, IN),
-        (IN, OUT),
-        (MUTUAL, OUT),
-        (MUTUAL, IN),
-        (OUT, MUTUAL),
-        (IN, MUTUAL),
-        (MUTUAL, MUTUAL),
-    ]
+    [[OUT, IN, OUT, IN, MUTUAL, MUTUAL, OUT, IN, MUTUAL], [OUT, IN, IN, OUT, OUT, IN, MUTUAL, MUTUAL, MUTUAL]]
 )
 
 
@@ -38,19 +29,18 @@ def triangles_and_wedges(batch: Batch, lines: int) -> tuple[Ints, Ints]:
     """Both are `[network, triad]`. The wedges are those of all nodes."""
     triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
     rows = aligned(8 * lines * batch.nodes, np.uint64)
-    pairs = np.empty(np.diff(batch.offsets).max(), np.uint64)
-    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, pairs, triangles, wedges)
+    _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
     return triangles[:, 1:], wedges[:, 1:]
 
 
 @inlined
 def _set(rows: Ints, nodes: np.uint64, source: np.uint64, target: np.uint64) -> None:
-    """A link without a hub sets no bit in the first word, since a branch could not be predicted."""
+    """A link without a hub sets no bit in one of the first words, since a branch could not be predicted."""
     earlier, eight = min(source, target), np.uint64(8)
     line = ((earlier >> eight) * nodes + max(source, target)) * eight
-    is_hub = np.uint64(line < len(rows))
+    is_hub = line < len(rows)
     word = line + np.uint64(4 * (source < target)) + (earlier >> np.uint64(6) & np.uint64(3))
-    rows[word * is_hub] |= is_hub << (earlier & np.uint64(63))
+    rows[word & (mask_of(is_hub) | np.uint64(LINE_HUBS - 1))] |= np.uint64(is_hub) << (earlier & np.uint64(63))
 
 
 @inlined
@@ -66,8 +56,9 @@ def _in_line(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
 
 @inlined
 def _sort_into_triads(sums: Ints, state: int, cases: Ints, triangles: Ints) -> None:
-    for half, (first, second) in enumerate(_CASES):
-        cases[first, second] = sums[half, 0] + sums[half, 1] + sums[half, 2] + sums[half, 3]
+    """A mutual pair has both bits, so its cases are first taken out of the one-way ones."""
+    for half in range(9):
+        cases[_CASES[0, half], _CASES[1, half]] = sums[half, 0] + sums[half, 1] + sums[half, 2] + sums[half, 3]
     for one_way in (OUT, IN):
         for other in range(1, 4):
             cases[one_way, other] -= cases[MUTUAL, other]
@@ -96,10 +87,9 @@ def _over_pairs(rows: Ints, nodes: int, pairs: Ints, sums: Ints) -> None:
 
 
 @kernel
-def _count(
-    nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, pairs: Ints, triangles: Ints, wedges: Ints
-) -> None:
+def _count(nodes: int, offsets: Ints, source: Ints, target: Ints, rows: Ints, triangles: Ints, wedges: Ints) -> None:
     degrees, sums, cases = np.empty((nodes, 4), np.uint32), np.empty((10, 4), np.uint64), np.empty((4, 4), np.int64)
+    pairs = np.empty(_RUN, np.uint64)
     for network in range(len(triangles)):
         rows[:] = 0
         degrees.ravel()[:] = 0
@@ -114,8 +104,10 @@ def _count(
         count_wedges(degrees.ravel(), 4, nodes, wedges[network])
 
         for state, first, last, step in ((OUT, start, middle, 1), (MUTUAL, middle, end, 2)):
-            for index in range((last - first) // step):
-                at = np.uint64(first + step * index)
-                pairs[index] = np.uint64(source[at]) << np.uint64(32) | target[at]
-            _over_pairs(rows, nodes, pairs[: (last - first) // step], sums)
-            _sort_into_triads(sums, state, cases, triangles[network])
+            for run in range(first, last, step * _RUN):
+                count = min((last - run) // step, _RUN)
+                for index in range(count):
+                    at = np.uint64(run + step * index)
+                    pairs[index] = np.uint64(source[at]) << np.uint64(32) | target[at]
+                _over_pairs(rows, nodes, pairs[:count], sums)
+                _sort_into_triads(sums, state, cases, triangles[network])

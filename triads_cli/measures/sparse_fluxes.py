@@ -24,7 +24,8 @@ def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
 @kernel
 def _census(starts: Ints, earlier: Ints, state: Ints, money: Floats, work: Work, closed: Ints, result: Floats) -> None:
     """`closed[pair, end, s]` counts the triangles on a pair whose third node is in state s from that end."""
-    degrees, by_states = np.zeros((len(starts), 3, 4), np.int32), np.zeros((64, 4))
+    degrees = np.zeros((len(starts), 3, 4), np.int32)  # between zeros, so that two loads and a sum join two nodes
+    by_states = np.zeros((64, 4))
     tally, amounts, sums = closed.ravel(), money.ravel(), by_states.ravel()
     one, two, four, eight = np.uint64(1), np.uint64(2), np.uint64(4), np.uint64(8)
     for u in range(len(starts) - 1):

@@ -127,9 +127,8 @@ def _pair_money(state: Ints, link: Ints, weights: Floats) -> Floats:
         weight = weights[column % len(weights)]
         for pair in range(len(link)):
             is_mutual = np.uint32(state[pair] == MUTUAL)
-            money[pair, column] = np.float64(weight[link[pair]]) + is_mutual * np.float64(
-                weight[link[pair] + is_mutual]
-            )
+            there, back = np.float64(weight[link[pair]]), np.float64(weight[link[pair] + is_mutual])
+            money[pair, column] = there + is_mutual * back
     return money
 
 

@@ -99,10 +99,8 @@ def find(table: LinkTable, i: Index, j: Index) -> int:
         while alike:
             item = table.cells[bucket + np.uint64(lowest_bit(alike))] & table.item_mask
             if item and _code(table, table.ends[item, 0], table.ends[item, 1]) == _code(table, i, j):
-                return int(
-                    4 * np.int64(item)
-                    + (MUTUAL if item >= table.first_mutual else OUT if table.ends[item, 0] == i else IN)
-                )
+                state = MUTUAL if item >= table.first_mutual else OUT if table.ends[item, 0] == i else IN
+                return int(4 * np.int64(item) + state)
             alike &= alike - 1
         if not table.cells[bucket + np.uint64(_BUCKET - 1)]:
             return 0

@@ -12,6 +12,8 @@ from triads_cli.runtime.console import aligned
 from triads_cli.runtime.results import read_report
 from triads_cli.runtime.workspace import Manifest, Workspace
 
+_DECISIVE = {"samples", "seed", "alpha", "models", "statistics", "calibration", "lags", "regions"}
+
 
 class Finished(NamedTuple):
     """A run whose report matches its manifest."""
@@ -56,16 +58,7 @@ def _finished(out: Path) -> Finished:
     tables, record = read_report(out)
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
-    shared = record["settings"].keys() & {
-        "samples",
-        "seed",
-        "alpha",
-        "models",
-        "statistics",
-        "calibration",
-        "lags",
-        "regions",
-    }
+    shared = record["settings"].keys() & _DECISIVE
     is_same = all(record["settings"][name] == manifest.settings[name] for name in shared)
     if not is_same or record["input_fingerprint"] != manifest.input_fingerprint:
         raise workspace.too_early("report", "a report older than its data or settings")
