@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Self
 
 import msgspec
 
+from triads_cli import __version__
 from triads_cli.ingest.labels import Labels, read_labels
 from triads_cli.ingest.wording import listing
 from triads_cli.runtime.console import counted
@@ -39,6 +40,7 @@ class BaseStudy(Generic[SettingsType]):
     ) -> Self:
         """For input that has just been read. `digest` is None if some of it came from no file."""
         manifest = Manifest(
+            version=__version__,
             analysis=cls.analysis,
             settings={},
             inputs=[path.name for path in files],

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from tests.reference import assert_same_report, flows_of, random_weights, report_of, stamps
+from triads_cli import __version__
 from triads_cli.example.networks import plant
 
 LAYERS = {name: random_weights(seed, 40, 0.06) for seed, name in enumerate(["wheat", "steel", "glass"])}
@@ -171,3 +174,19 @@ def test_compare_alerts_on_a_new_motif(triads, original, out, rerun):
     assert ["steel", "changed"] in rows
     assert ["steel", "directed", "count", "13", "none", "motif"] in rows
     assert "wheat" not in changed
+
+
+def test_a_later_version_opens_the_folder_and_redoes_it_only_from_the_input(out, original):
+    def later(*arguments):
+        program = "import triads_cli; triads_cli.__version__ = '99'; from triads_cli.cli import main; main()"
+        subprocess.run([sys.executable, "-c", program, *map(str, arguments), "-q"], check=True)
+
+    before = stamps(out / "count")
+    later("explain", out, "--layer", "wheat", "--triad", 1)
+    later("report", out, "--alpha", 0.1)
+    assert stamps(out / "count") == before
+    versions = json.loads((out / "report" / "record.json").read_text())["versions"]
+    assert (versions["triads-cli"], versions["fitted by triads-cli"]) == ("99", __version__)
+    later("run", out.parent / "flows.csv", "-o", out, "--jobs", 1)
+    assert stamps(out / "count") != before
+    assert_same_report(out, original / "out")

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from triads_cli import __version__
 from triads_cli.errors import InputError
 from triads_cli.runtime.provenance import FORMAT, file_digest, fingerprint, versions
 from triads_cli.runtime.store import Artifact
@@ -27,7 +28,8 @@ def new_record(manifest: Manifest, settings: Mapping[str, Any], *made_from: Any,
         "input_fingerprint": manifest.input_fingerprint,
         **extra,
     }
-    return {**record, "key": fingerprint(record, *made_from), "versions": versions()}
+    earlier = {"fitted by triads-cli": manifest.version} if manifest.version != __version__ else {}
+    return {**record, "key": fingerprint(record, *made_from), "versions": versions() | earlier}
 
 
 class ResultFolder:

@@ -45,10 +45,11 @@ class Artifact:
 
     path: Path
     recipe: Mapping[str, Any]
+    version: str = __version__  # of the triads that began the analysis
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(FORMAT, __version__, self.recipe)
+        return fingerprint(FORMAT, self.version, self.recipe)
 
     def notes(self) -> dict[str, Any] | None:
         """What its writer noted, or None unless the file is there, whole and made by this recipe."""

@@ -25,6 +25,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """What `fit` leaves for the later stages. `contents` is each analysis's own."""
 
     format: int = FORMAT
+    version: str = "0.1.0"  # of the triads that read the input; that one did not store it
     analysis: str
     settings: dict[str, Any]
     inputs: list[str]

@@ -24,6 +24,7 @@ FOLDERS = ("layers", "fit", "sample", "count", SCRATCH)
 @dataclass(frozen=True)
 class Plan:
     root: Path
+    version: str
     settings: SynergySettings
     contents: Contents
 
@@ -95,4 +96,4 @@ class Plan:
     def _artifact(self, folder: str, name: str, **recipe: Any) -> Artifact:
         if folder not in ("layers", "fit"):
             recipe["settings"] = {"samples": self.settings.samples, "seed": self.settings.seed}
-        return Artifact(self.root / folder / file_name(name), {"name": name, **recipe})
+        return Artifact(self.root / folder / file_name(name), {"name": name, **recipe}, self.version)

@@ -26,7 +26,7 @@ class Study(BaseStudy[SynergySettings]):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.workspace.root, self.settings, Contents.of(self.manifest))
+        return Plan(self.workspace.root, self.manifest.version, self.settings, Contents.of(self.manifest))
 
     @cached_property
     def names(self) -> dict[str, dict[str, str]]:

@@ -25,15 +25,12 @@ class Contents(msgspec.Struct, frozen=True):
     ledger: list[Entry]
 
 
-def layer_file(root: Path, layer: Layer) -> Artifact:
-    return Artifact(root / "layers" / file_name(layer.name), {"input": layer.digest})
-
-
 @dataclass(frozen=True)
 class Job:
     """One layer under one model."""
 
     root: Path
+    version: str
     layer: Layer
     model_name: str
     settings: TriadSettings
@@ -55,7 +52,7 @@ class Job:
 
     @property
     def links(self) -> Artifact:
-        return layer_file(self.root, self.layer)
+        return Artifact(self.root / "layers" / file_name(self.layer.name), {"input": self.layer.digest}, self.version)
 
     @cached_property
     def parts(self) -> list[range]:
@@ -89,7 +86,7 @@ class Job:
     @property
     def files(self) -> list[Artifact]:
         """All that may stay in the folder. Switching calibration off deletes nothing."""
-        return [self.fit, *self.samples, *self.counts, *self.balanced, self.calibration]
+        return [self.links, self.fit, *self.samples, *self.counts, *self.balanced, self.calibration]
 
     @property
     def measured(self) -> list[Artifact]:
@@ -109,4 +106,5 @@ class Job:
     def _file(self, stage: str, part: int | None = None, **settings: Any) -> Artifact:
         settings |= {"model": self.model_name, "weighted": self.is_weighted}
         path = self.root.joinpath(stage, self.model_name, file_name(self.layer.name, part))
-        return Artifact(path, {"stage": stage, "part": part, "input": self.layer.digest, "settings": settings})
+        recipe = {"stage": stage, "part": part, "input": self.layer.digest, "settings": settings}
+        return Artifact(path, recipe, self.version)

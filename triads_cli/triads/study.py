@@ -15,7 +15,7 @@ from triads_cli.runtime.settings import checked
 from triads_cli.runtime.workspace import Manifest, Workspace
 from triads_cli.study import BaseStudy, Given
 from triads_cli.triads import layers, splitting
-from triads_cli.triads.plan import STAGE_FOLDERS, Contents, Job, layer_file
+from triads_cli.triads.plan import STAGE_FOLDERS, Contents, Job
 from triads_cli.triads.settings import FIXED_BY_FIT, TriadSettings
 
 log = logging.getLogger("triads")
@@ -28,7 +28,11 @@ class Study(BaseStudy[TriadSettings]):
         super().__init__(workspace, manifest, settings)
         self.contents = msgspec.convert(manifest.contents, Contents)
         self.layers = [layer for layer in self.contents.layers if layer.links]
-        self.jobs = [Job(workspace.root, layer, model, settings) for layer in self.layers for model in settings.models]
+        self.jobs = [
+            Job(workspace.root, manifest.version, layer, model, settings)
+            for layer in self.layers
+            for model in settings.models
+        ]
 
     @cached_property
     def layer_labels(self) -> dict[str, str]:
@@ -37,9 +41,7 @@ class Study(BaseStudy[TriadSettings]):
 
     def fitted_jobs(self) -> list[Job]:
         """Those of the layers that every model fits."""
-        self.require(
-            [*(layer_file(self.workspace.root, layer) for layer in self.layers), *(job.fit for job in self.jobs)], "fit"
-        )
+        self.require((file for job in self.jobs for file in (job.links, job.fit)), "fit")
         failures = self.failures()
         return [job for job in self.jobs if job.layer.name not in failures]
 
@@ -48,9 +50,7 @@ class Study(BaseStudy[TriadSettings]):
         return {name: reason for name, reason in reasons if reason}
 
     def commit(self) -> None:
-        wanted = [layer_file(self.workspace.root, layer) for layer in self.layers]
-        wanted += [artifact for job in self.jobs for artifact in job.files]
-        self.keep_only(STAGE_FOLDERS, wanted)
+        self.keep_only(STAGE_FOLDERS, (artifact for job in self.jobs for artifact in job.files))
 
 
 @contextmanager
@@ -71,7 +71,8 @@ def begun(sources: Sources, out: Path, given: Given) -> Iterator[Study]:
         splitting.refuse_oversized(study.layers, any(job.is_weighted for job in study.jobs))
         study.labels  # noqa: B018 (a bad table of labels is bad input too)
         study.commit()
+        lacking = {job.layer.name: job.links for job in study.jobs if study.lacks(job.links)}
         for layer, links in fresh:
-            if layer.links and study.lacks(artifact := layer_file(workspace.root, layer)):
-                layers.write(artifact, layer, links)
+            if layer.name in lacking:
+                layers.write(lacking[layer.name], layer, links)
         yield study
