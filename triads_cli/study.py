@@ -12,6 +12,7 @@ import msgspec
 from triads_cli import __version__
 from triads_cli.ingest.labels import Labels, read_labels
 from triads_cli.ingest.wording import listing
+from triads_cli.report.wording import listed
 from triads_cli.runtime.console import counted
 from triads_cli.runtime.provenance import fingerprint
 from triads_cli.runtime.runner import Runner, Task
@@ -31,6 +32,7 @@ class BaseStudy(Generic[SettingsType]):
     def __init__(self, workspace: Workspace, manifest: Manifest, settings: SettingsType) -> None:
         self.workspace, self.settings = workspace, settings
         self.manifest = msgspec.structs.replace(manifest, settings=settings.stored())
+        self._changed = [name for name, value in manifest.settings.items() if value != self.manifest.settings.get(name)]
         self.runner = Runner(settings)
         self._notes: dict[Path, dict[str, Any] | None] = {}
 
@@ -87,7 +89,12 @@ class BaseStudy(Generic[SettingsType]):
         return self.notes(artifact) is None
 
     def require(self, artifacts: Iterable[Artifact], stage: str) -> None:
-        self.workspace.require(filter(self.lacks, artifacts), stage)
+        for artifact in filter(self.lacks, artifacts):
+            if self._changed:
+                names = listed(f"`{name}`" for name in self._changed)
+                raise self.workspace.too_early(stage, f"no results for the {names} now given", ", and give it the same")
+            path = artifact.path.relative_to(self.workspace.root).as_posix()
+            raise self.workspace.too_early(stage, f"no whole, up-to-date {path}")
 
     def keep_only(self, folders: Iterable[str], wanted: Iterable[Artifact]) -> None:
         """Store the settings, and delete what was made from other data or with other settings."""

@@ -190,3 +190,9 @@ def test_a_later_version_opens_the_folder_and_redoes_it_only_from_the_input(out,
     later("run", out.parent / "flows.csv", "-o", out, "--jobs", 1)
     assert stamps(out / "count") != before
     assert_same_report(out, original / "out")
+
+
+def test_a_stage_that_needs_an_earlier_one_names_the_changed_settings(triads, out):
+    message = triads("report", out, "--samples", 50, "--seed", 2, status=2).stderr
+    assert "`seed` and `samples`" in message
+    assert f"Run `triads sample {out}` first, and give it the same" in message

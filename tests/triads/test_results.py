@@ -9,7 +9,7 @@ import pytest
 from tests.reference import assert_same_report, brute_census, flows_of, random_weights, report_of
 from triads_cli.api import find_motifs
 from triads_cli.errors import InputError
-from triads_cli.triads import plan, stages
+from triads_cli.triads import plan, splitting, stages
 
 SAMPLES = Path(__file__).parents[2] / "data_samples"
 LAYERS = {
@@ -213,6 +213,13 @@ def test_fluxes_past_the_limit_are_refused_and_counts_work():
         find_motifs(ring)
     motifs = find_motifs(ring, statistics=["count"], samples=19)["motifs"]
     assert motifs.query("triad == 2").observed.tolist() == [10_001, 10_001]
+
+
+@pytest.mark.parametrize(("limit", "what"), [("MOST_LINKS", "links"), ("MOST_CLASSES", "combinations of degrees")])
+def test_the_other_limits_are_named_with_a_remedy(limit, what, monkeypatch):
+    monkeypatch.setattr(splitting, limit, 3)
+    with pytest.raises(InputError, match=f"{what}, and the limit is 3.*concordance"):
+        find_motifs(flows_of(**LAYERS))
 
 
 def test_the_sample_datas_planted_motifs_are_found():

@@ -162,7 +162,7 @@ def _cluster(address: str) -> Iterator[None]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from error
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]>=2025.1"') from error
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

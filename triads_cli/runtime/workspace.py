@@ -101,15 +101,9 @@ class Workspace:
             with replacing(self.root / MANIFEST) as unfinished:
                 unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
 
-    def too_early(self, stage: str, lack: str) -> InputError:
+    def too_early(self, stage: str, lack: str, advice: str = "") -> InputError:
         command = f"{_COMMANDS[self.analysis]} {stage} {'... -o ' if stage == 'fit' else ''}{self.shown}"
-        return InputError(f"{self.shown} has {lack}. Run `{command}` first.")
-
-    def require(self, artifacts: Iterable[Artifact], stage: str) -> None:
-        for artifact in artifacts:
-            if not artifact.is_current():
-                lack = f"no whole, up-to-date {artifact.path.relative_to(self.root).as_posix()}"
-                raise self.too_early(stage, lack)
+        return InputError(f"{self.shown} has {lack}. Run `{command}` first{advice}.")
 
     def sweep(
         self,

@@ -30,7 +30,7 @@ def split(flows: Flows, with_aggregate: bool) -> Iterator[tuple[Layer, Links]]:
 
 
 def refuse_oversized(layers: Sequence[Layer], is_weighted: bool) -> None:
-    coarser = "Raise --min-weight, or map the nodes to coarser ones with a concordance."
+    coarser = "Map the nodes to coarser ones with a concordance, or keep fewer links with --where or --min-weight."
     counts_alone = "Counts alone work at this size: give --statistics count."
     for layer in layers:
         limits = [
