@@ -13,7 +13,7 @@ from triads_cli.runtime.provenance import fingerprint
 from triads_cli.triads.layers import Layer, Links
 
 MOST_LINKS = 20_000_000
-MOST_CLASSES = 30_000
+MOST_CLASSES = 100_000
 MOST_WEIGHTED_PAIRS = 100_000_000
 
 
