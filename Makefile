@@ -62,7 +62,7 @@ lint: $(VENV)/.installed-lint
 calibration: $(VENV)/.installed
 	$(BIN)/python -m tests.benchmarks.calibration
 
-# The peers get an environment of their own: they are run to compare, and are no dependency.
+# The peers get an environment of their own: they are run to compare, and are no dependency. NuMeTriS needs SciPy.
 bench: $(VENV)/.installed $(VENV)-peers/.installed
 	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) $(call option,--config,CONFIG) \
 		--peers $(VENV)-peers/bin/python
@@ -85,5 +85,5 @@ $(VENV)/.installed-lint: $(VENV)/.installed-test
 
 $(VENV)-peers/.installed:
 	$(PYTHON) -m venv $(VENV)-peers
-	$(VENV)-peers/bin/python -m pip install --quiet NuMeTriS igraph
+	$(VENV)-peers/bin/python -m pip install --quiet NuMeTriS scipy igraph
 	@touch $@
