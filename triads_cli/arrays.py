@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
@@ -12,10 +12,11 @@ Ints = NDArray[np.integer[Any]]
 Index = int | np.integer[Any]
 
 
-def aligned(size: int, dtype: DTypeLike) -> Array:
-    """Like `np.empty`, starting on a cache line."""
-    spare = np.empty(size * np.dtype(dtype).itemsize + 64, np.uint8)
-    return spare[-spare.ctypes.data % 64 :][: len(spare) - 64].view(dtype)
+def aligned_zeros(shape: int | tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """Starting on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Array, Bools, Floats, Ints
+from triads_cli.arrays import Array, Bools, Floats, Ints, aligned_zeros
 from triads_cli.intrinsics import lowest_bit, popcount, prefetch
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.draws import (
     CHUNK,
     ProductDraws,
     TechnologyDraws,
-    aligned_zeros,
     padded,
     product_draws,
     technology_draws,

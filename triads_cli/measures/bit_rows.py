@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints, aligned
+from triads_cli.arrays import Floats, Ints, aligned_zeros
 from triads_cli.jit import inlined, kernel
 from triads_cli.lanes import Lanes, add, add_multiple, join, load, part, shared_count, store, zeros
 from triads_cli.measures.shapes import TRIAD
@@ -39,8 +39,8 @@ _TIMES_MET = _times_met()
 
 def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
     """`counts[network, triad]`, and `fluxes[k, network, triad]` for one or two rows of `weights`."""
-    rows = aligned(batch.nodes * -(-batch.nodes // (64 * _WORDS)) * _CHUNK, np.uint64)
-    degrees = aligned(8 * batch.nodes + 8, np.int64)
+    rows = aligned_zeros(batch.nodes * -(-batch.nodes // (64 * _WORDS)) * _CHUNK, np.uint64)
+    degrees = aligned_zeros(8 * batch.nodes + 8, np.int64)
     met, wedges = np.zeros((2, batch.size, 14), np.int64)
     fluxes = np.zeros((len(weights), batch.size, 14))
     _measure(batch.nodes, batch.offsets, batch.source, batch.target, weights, rows, degrees, met, wedges, fluxes)

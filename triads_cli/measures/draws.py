@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Array, Floats, Ints
+from triads_cli.arrays import Floats, Ints, aligned_zeros
 from triads_cli.intrinsics import popcount
 from triads_cli.jit import kernel
 from triads_cli.measures.tiles import STRIP, sum_bit_rows
@@ -29,13 +29,6 @@ class ProductDraws(NamedTuple):
 
 def padded(count: int, unit: int) -> int:
     return -(-count // unit) * unit
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
-    """Starting on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 64, np.uint8)
-    return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def empty_draws(samples: int, countries: int, activities: int) -> Ints:

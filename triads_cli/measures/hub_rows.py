@@ -6,7 +6,7 @@ One cache line covers 256 hubs: in its first half those that the node supplies, 
 
 import numpy as np
 
-from triads_cli.arrays import Ints, aligned
+from triads_cli.arrays import Ints, aligned_zeros
 from triads_cli.intrinsics import mask_of, prefetch
 from triads_cli.jit import inlined, kernel
 from triads_cli.lanes import Lanes, add, join, load, shared_bits, shared_count, store, swap_halves, zeros
@@ -28,7 +28,7 @@ _CASES = np.array(
 def triangles_and_wedges(batch: Batch, lines: int) -> tuple[Ints, Ints]:
     """Both are `[network, triad]`. The wedges are those of all nodes."""
     triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
-    rows = aligned(8 * lines * batch.nodes, np.uint64)
+    rows = aligned_zeros(8 * lines * batch.nodes, np.uint64)
     _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
     return triangles[:, 1:], wedges[:, 1:]
 

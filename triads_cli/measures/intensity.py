@@ -16,7 +16,7 @@ def intensities(batch: Batch) -> Floats:
     for network in range(batch.size):
         pairs = pairs_of(batch, network)
         _intensities(*pairs[:3], _roots(pairs.state, pairs.link, batch.weight), workspace(pairs), result[network])
-    return np.maximum(result[:, 1:], 0)
+    return result[:, 1:]
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.arrays import Bools, Floats, Ints, aligned_zeros
 from triads_cli.intrinsics import lowest_bit, popcount
 from triads_cli.jit import inlined, kernel
 from triads_cli.measures.assist import (
@@ -24,7 +24,7 @@ from triads_cli.measures.assist import (
     observed_assist,
     ratio_scales,
 )
-from triads_cli.measures.draws import CHUNK, ProductDraws, TechnologyDraws, aligned_zeros, padded
+from triads_cli.measures.draws import CHUNK, ProductDraws, TechnologyDraws, padded
 from triads_cli.measures.tiles import SIDE, STRIP, count_shared_bits, largest_product
 
 ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample

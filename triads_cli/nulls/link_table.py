@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Index, Ints, aligned
+from triads_cli.arrays import Index, Ints, aligned_zeros
 from triads_cli.intrinsics import lowest_bit, mask_of, prefetch
 from triads_cli.jit import inlined, kernel
 from triads_cli.lanes import matching
@@ -43,8 +43,7 @@ def link_table(network: Network, *, by_pair: bool) -> LinkTable:
     links = np.column_stack([batch.source, batch.target])
     ends = np.concatenate([np.zeros((1, 2), np.uint32), links[:one_way], links[one_way::2]])
     buckets = 0 if network.nodes**2 <= max(_DIRECT_CELLS, 4 * len(ends)) else len(ends) // _ITEMS_IN_BUCKET + 1
-    cells = aligned(_BUCKET * buckets or network.nodes**2, np.uint32)
-    cells[:] = 0
+    cells = aligned_zeros(_BUCKET * buckets or network.nodes**2, np.uint32)
     item_mask = np.uint32((1 << len(ends).bit_length()) - 1)
     table = LinkTable(ends, cells, np.uint64(network.nodes), item_mask, one_way + 1, np.uint64(buckets), by_pair)
     _fill(table)

@@ -24,12 +24,13 @@ class Pairwise(NamedTuple):
     table: Floats  # their `Terms.table`, padded to whole runs
     clutch: int = 1
 
-    @property
-    def pairs(self) -> int:
-        return self.suppliers * (2 * len(self.node) - self.suppliers + _RUN) // 2
-
     def draw(self, key: Key, first: int, drawn: Drawn) -> None:
         _draw(key, first, self.suppliers, self.node, self.table, drawn)
+
+
+def pairs_to_try(fit: Multipliers) -> int:
+    suppliers = int(np.count_nonzero(fit.out_degrees))
+    return suppliers * (2 * len(fit.out_degrees) - suppliers + _RUN) // 2
 
 
 def pairwise(fit: Multipliers) -> Pairwise:

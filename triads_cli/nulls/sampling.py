@@ -11,7 +11,7 @@ from triads_cli.network import Batch
 from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.drawn import BUFFER, room_for
 from triads_cli.nulls.keys import Key
-from triads_cli.nulls.pairwise import Pairwise, pairwise
+from triads_cli.nulls.pairwise import Pairwise, pairs_to_try, pairwise
 from triads_cli.nulls.skipping import Skipping, skipping
 from triads_cli.nulls.streams import fill_exponential, random_bits
 
@@ -54,9 +54,9 @@ def batch_size(links: float) -> int:
 
 
 def ensemble(fit: Multipliers, rates: Floats | None, key: Key) -> Ensemble:
-    links, dense = float(fit.out_degrees.sum()), pairwise(fit)
-    if dense.pairs <= _PAIRS_FOR_A_LINK * links:
-        return Ensemble(key, links, dense, rates)
+    links = float(fit.out_degrees.sum())
+    if pairs_to_try(fit) <= _PAIRS_FOR_A_LINK * links:
+        return Ensemble(key, links, pairwise(fit), rates)
     return Ensemble(key, links, skipping(fit, links, min(batch_size(links), _LARGEST_CLUTCH)), rates)
 
 

@@ -46,7 +46,7 @@ def _chance(chances: Floats, own_column: int, column: int) -> float:
 
 @kernel
 def column_components(links: PossibleLinks) -> Ints:
-    """Numbers the sets of columns that are connected through possible links."""
+    """For each column, the one that stands for all those connected with it through possible links."""
     columns = links.chance.shape[1]
     root, components = np.empty(columns, np.int64), columns
     for j in range(columns):
@@ -60,14 +60,10 @@ def column_components(links: PossibleLinks) -> Ints:
                     top = root[top]
                 components -= joined >= 0 and top != joined
                 root[j] = root[top] = joined = top if joined < 0 else joined
-    number, numbered = np.empty(columns, np.int64), 0
-    for j in range(columns):
-        number[j], numbered = numbered, numbered + (root[j] == j)
     for j in range(columns):
         while root[root[j]] != root[j]:
             root[j] = root[root[j]]
-        number[j] = number[root[j]]
-    return number
+    return root
 
 
 @summing_kernel
@@ -77,12 +73,8 @@ def rescale(links: PossibleLinks, strengths: Sides, rates: Sides) -> None:
     for _ in range(_RESCALINGS):
         column_expected = np.zeros(len(column_rate))
         for i in range(len(row_rate)):
-            chances, own_column, rate, expected = (
-                links.chance[links.row_class[i]],
-                links.own_column[i],
-                row_rate[i],
-                0.0,
-            )
+            chances, own_column = links.chance[links.row_class[i]], links.own_column[i]
+            rate, expected = row_rate[i], 0.0
             for j in range(len(chances)):
                 money = _chance(chances, own_column, j) / (rate + column_rate[j])
                 expected += money

@@ -132,7 +132,7 @@ class _Solver:
         # Adding c to the columns and -c to the rows changes no rate. Choosing c to keep the heaviest nodes near
         # zero stops their small rates from being the difference of two large numbers.
         drift = np.bincount(self.component, curvature * (self.rates[1] + change))
-        return np.asarray(change - (drift / np.bincount(self.component, curvature))[self.component])
+        return np.asarray(change - drift[self.component] / np.bincount(self.component, curvature)[self.component])
 
 
 def _slope_type(strengths: Sides) -> type:

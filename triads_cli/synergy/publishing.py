@@ -4,12 +4,12 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
 
 from triads_cli.errors import InputError
 from triads_cli.report import synergy_page
 from triads_cli.report.csv import to_csv
+from triads_cli.report.tables import least_p
 from triads_cli.runtime import columns
 from triads_cli.runtime.results import Record, ResultFolder, new_record
 from triads_cli.runtime.runner import Task
@@ -105,11 +105,7 @@ def _report_tables(study: Study) -> Tables:
 
 def _best(table: pa.Table, highest_p: float = 1) -> pa.Table:
     """As many rows as a spreadsheet is comfortable with, by rising p."""
-    p = columns.values(table["p"])
-    if len(p) > _CSV_ROWS:
-        highest_p = min(highest_p, np.partition(p, _CSV_ROWS)[_CSV_ROWS])
-    rows = np.flatnonzero(p <= highest_p)
-    return table.take(columns.numbers(rows[np.argsort(p[rows], kind="stable")[:_CSV_ROWS]]))
+    return least_p(table, columns.values(table["p"]) <= highest_p, _CSV_ROWS)
 
 
 def _as_csv(tables: Mapping[str, pa.Table]) -> dict[str, bytes]:
