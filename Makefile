@@ -60,7 +60,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 
 calibration: $(VENV)/.installed
-	$(BIN)/python -m tests.benchmarks.calibration
+	$(BIN)/python -m tests.validation.calibration
 
 # The peers get an environment of their own: they are run to compare, and are no dependency. NuMeTriS needs SciPy.
 bench: $(VENV)/.installed $(VENV)-peers/.installed

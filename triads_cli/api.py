@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from triads_cli.errors import LayersFailed
-from triads_cli.runtime.results import read_report
-from triads_cli.runtime.settings import gather
-from triads_cli.synergy import stages as synergy_stages
-from triads_cli.triads import stages as triad_stages
+from triads_cli.pipeline.motifs import stages as triad_stages
+from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.settings import gather
+from triads_cli.pipeline.synergy import stages as synergy_stages
 
 File = str | os.PathLike[str]
 Data = pd.DataFrame | File | Sequence[File]

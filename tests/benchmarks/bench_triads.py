@@ -15,14 +15,14 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from tests.benchmarks.measuring import fastest, line, timed
+from triads_cli.data.patterns import TRIADS
 from triads_cli.example.economy import economy
-from triads_cli.measures.census import census
+from triads_cli.motifs.census import census
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.sampling import ensemble
 from triads_cli.nulls.weights import fit_weights
-from triads_cli.patterns import TRIADS
-from triads_cli.triads import layers
-from triads_cli.triads.study import Study
+from triads_cli.pipeline.motifs import layers
+from triads_cli.pipeline.motifs.study import Study
 
 SAMPLES = 500
 SECTIONS = ("run", "stages", "peers", "start", "slashdot")

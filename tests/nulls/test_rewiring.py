@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from tests.reference import all_graphs, degrees_of, matrices_of, network_of, random_weights
-from triads_cli.nulls import link_table
+from triads_cli.kernels.chain import link_table
+from triads_cli.kernels.chain.rewiring import chain
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
-from triads_cli.nulls.rewiring import chain
 
 each_model = pytest.mark.parametrize("model", MODELS)
 

@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from tests.reference import all_graphs, matrices_of, network_of, random_weights
+from triads_cli.kernels.fitting.pairs import state_probabilities
 from triads_cli.nulls import sampling
 from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
-from triads_cli.nulls.pairs import state_probabilities
 from triads_cli.nulls.sampling import ensemble
 from triads_cli.nulls.weights import fit_weights
 

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.report.names import HOSTILE
-from triads_cli.report import triad_page
-from triads_cli.runtime.results import read_report
+from triads_cli.pipeline.results import read_report
+from triads_cli.report.motifs import page as triad_page
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")

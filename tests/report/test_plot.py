@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from tests.report.names import HOSTILE
 from triads_cli.cli import main
-from triads_cli.patterns import TRIADS
+from triads_cli.data.patterns import TRIADS
+from triads_cli.pipeline.results import read_report
 from triads_cli.report import printing
-from triads_cli.runtime.results import read_report
 
 
 def plot(out, file, *options, status=0):

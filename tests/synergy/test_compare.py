@@ -4,9 +4,9 @@ import pytest
 
 from tests.synergy.reference import tables
 from triads_cli.example.panels import write_panels
-from triads_cli.runtime.differences import finished_pair
-from triads_cli.synergy import stages
-from triads_cli.synergy.compare import compare
+from triads_cli.pipeline.differences import finished_pair
+from triads_cli.pipeline.synergy import stages
+from triads_cli.pipeline.synergy.compare import compare
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from tests.reference import bipartite_probabilities
 from tests.synergy.reference import tables
 from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.models import DIRECTED
-from triads_cli.runtime.settings import checked, gather
-from triads_cli.synergy import stages
-from triads_cli.synergy.settings import SynergySettings
+from triads_cli.pipeline.settings import checked, gather
+from triads_cli.pipeline.synergy import stages
+from triads_cli.pipeline.synergy.settings import SynergySettings
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 PATENTS = "patents_4digit_1995_2012.csv.gz"

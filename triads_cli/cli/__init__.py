@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from triads_cli import __version__
-from triads_cli.cli import triads
+from triads_cli.cli import motifs as triads
 from triads_cli.cli.compare import compare
 from triads_cli.cli.example import example
 from triads_cli.cli.options import OrderedGroup
 from triads_cli.cli.plot import plot
 from triads_cli.cli.synergy import synergy
 from triads_cli.errors import TriadsError
-from triads_cli.runtime.memory import tune_memory
+from triads_cli.pipeline.memory import tune_memory
 
 _INTERRUPTED = 130
 

@@ -15,9 +15,9 @@ _VERDICT_CHANGED = 3
 @click.option("--check", is_flag=True, help="Exit with status 3 if a verdict changed by more than sampling noise.")
 def compare(old: Path, new: Path, check: bool) -> None:
     """List the layers, settings and verdicts that differ between two finished runs of either analysis."""
-    from triads_cli.runtime.differences import finished_pair
-    from triads_cli.synergy import compare as synergy
-    from triads_cli.triads import compare as triads
+    from triads_cli.pipeline.differences import finished_pair
+    from triads_cli.pipeline.motifs import compare as triads
+    from triads_cli.pipeline.synergy import compare as synergy
 
     runs = finished_pair(old, new)
     analysis = synergy.compare if runs[0].manifest.analysis == "synergy" else triads.compare

@@ -61,7 +61,7 @@ execution = together(
 
 def given(config: Path | None, **options: Any) -> dict[str, Any]:
     """The settings from the config and the options, named alike. Also applies `quiet`."""
-    from triads_cli.runtime.settings import gather
+    from triads_cli.pipeline.settings import gather
 
     settings = gather(config, options)
     logging.getLogger("triads").setLevel(logging.ERROR if settings.get("quiet") else logging.INFO)

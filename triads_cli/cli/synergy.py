@@ -59,7 +59,7 @@ def synergy() -> None:
 @_analysis
 def run(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     """Fit, sample, count and report in one go, without keeping the sampled networks."""
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.run(technologies, products, out, _given_with_inputs(**chosen), show=click.echo)
 
@@ -72,7 +72,7 @@ def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, *
 
     The later stages take their settings from the folder.
     """
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.fit(technologies, products, out, _given_with_inputs(**chosen))
 
@@ -82,7 +82,7 @@ def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, *
 @_analysis
 def sample(out: Path, **chosen: Any) -> None:
     """Draw and store the ensembles of the years that the lags need. Options replace the settings stored in OUT."""
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.sample(out, options.given(**chosen))
 
@@ -92,7 +92,7 @@ def sample(out: Path, **chosen: Any) -> None:
 @_analysis
 def count(out: Path, **chosen: Any) -> None:
     """Count, in each year pair, the samples that reach each observed value. Options replace those stored in OUT."""
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.count(out, options.given(**chosen))
 
@@ -102,7 +102,7 @@ def count(out: Path, **chosen: Any) -> None:
 @_analysis
 def report(out: Path, **chosen: Any) -> None:
     """Write p-values, the signal, tables and the page to OUT/report. Options replace the settings stored in OUT."""
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.report(out, options.given(**chosen), show=click.echo)
 
@@ -123,6 +123,6 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     year pairs. Ties go to the motif that more countries hold whole, counting up to three, then to the one that stands
     furthest above its largest null value, then to the earlier codes.
     """
-    from triads_cli.synergy import stages
+    from triads_cli.pipeline.synergy import stages
 
     stages.scan(out, options.given(**chosen), show=click.echo, lag=lag, top=top)

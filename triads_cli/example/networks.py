@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats
-from triads_cli.patterns import TRIADS
+from triads_cli.data.arrays import Bools, Floats
+from triads_cli.data.patterns import TRIADS
 
 
 def structureless(rng: np.random.Generator, size: Floats, links: float, reciprocity: float = 0) -> Floats:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats
+from triads_cli.data.arrays import Bools, Floats
 
 _YEARS = range(2011, 2021)
 _COUNTRIES = [f"Country {number:02d}" for number in range(1, 49)]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from triads_cli.arrays import Array
+from triads_cli.data.arrays import Array
 from triads_cli.ingest.threads import in_threads
 
 Column: TypeAlias = pa.ChunkedArray

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from triads_cli.arrays import Bools
+from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.cells import as_text
 from triads_cli.ingest.concordances import apply_concordance, read_concordance
@@ -12,7 +12,7 @@ from triads_cli.ingest.ledger import Entry, balance
 from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.totals import without_named_totals, without_summed_totals
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _NO_CODE = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?"}  # what a failed lookup leaves in a spreadsheet
 _SMALLEST, _LARGEST = 1e-30, 1e30  # sampled weights are float32, and need room around the observed ones

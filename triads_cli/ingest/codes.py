@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Bools, Index, Ints
+from triads_cli.data.arrays import Bools, Index, Ints
 from triads_cli.ingest.arrow import Column, assembled, to_numpy
 from triads_cli.ingest.cells import as_text
 from triads_cli.ingest.threads import gather, in_blocks

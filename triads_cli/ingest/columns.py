@@ -8,7 +8,7 @@ from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.numbers import is_number
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 
 def find_column(table: Table, wanted: str | int) -> int | None:

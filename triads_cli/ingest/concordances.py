@@ -19,7 +19,7 @@ from triads_cli.ingest.request import Request
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import ConcordanceSpec
 from triads_cli.ingest.tables import Table
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _ROUNDING = 0.0101  # three shares of 0.33 make a whole
 

@@ -25,7 +25,7 @@ from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.text import Content, as_utf8, wrong_encoding
 from triads_cli.ingest.threads import in_blocks
-from triads_cli.ingest.wording import quoted
+from triads_cli.text import quoted
 
 _BLOCK_BYTES = 4 << 20
 

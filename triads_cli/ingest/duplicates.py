@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from triads_cli.arrays import Bools
+from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import Codes, on_common_names
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.rows import Rows
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 
 def repeated_rows(rows: Rows, repeats: Bools, request: Request) -> InputError:

@@ -14,7 +14,7 @@ from triads_cli.ingest.delimited import DelimitedTable
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import ParquetTable, Table, Worksheet
 from triads_cli.ingest.text import Content
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _PARQUET = (".parquet", ".pq", ".parq")

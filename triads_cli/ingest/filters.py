@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools
+from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.cells import as_text
 from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.columns import find_column, no_such_column
 from triads_cli.ingest.request import InputRequest, Request
 from triads_cli.ingest.tables import Table
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 log = logging.getLogger("triads")
 

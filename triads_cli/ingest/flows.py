@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.cleaning import checked, coarsened, finished
 from triads_cli.ingest.ledger import Entry

@@ -14,7 +14,7 @@ from triads_cli.ingest.files import open_tables
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.spec import LabelKind, LabelSpec
 from triads_cli.ingest.tables import Table
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _KINDS: tuple[str, ...] = get_args(LabelKind)
 # Zones and commodities share codes, so a table that says what it lists is kept to that.

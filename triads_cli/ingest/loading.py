@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from triads_cli.arrays import Array, Bools, Floats
+from triads_cli.data.arrays import Array, Bools, Floats
 from triads_cli.errors import InputError
 from triads_cli.ingest.cells import as_text
 from triads_cli.ingest.codes import Codes, index_type, on_common_names
@@ -20,7 +20,7 @@ from triads_cli.ingest.numbers import parse_numbers
 from triads_cli.ingest.request import InputRequest, Request
 from triads_cli.ingest.rows import Part, Rows
 from triads_cli.ingest.tables import FrameTable, Table
-from triads_cli.ingest.wording import quoted
+from triads_cli.text import quoted
 
 if TYPE_CHECKING:
     import pandas as pd

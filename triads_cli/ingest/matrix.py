@@ -11,7 +11,7 @@ from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
 from triads_cli.ingest.totals import is_total_name
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 
 class Matrix(Table):

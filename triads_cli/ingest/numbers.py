@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triads_cli.arrays import Bools, Floats
+from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
 from triads_cli.ingest.arrow import Column, joined
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.tables import Table
-from triads_cli.ingest.wording import quoted
+from triads_cli.text import quoted
 
 _GAPS = " '\u2019\u00a0\u202f\u2009"
 _OTHER_MARK = {".": ",", ",": "."}

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from triads_cli.arrays import Floats, Ints
+from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.cleaning import checked, coarsened, finished
 from triads_cli.ingest.ledger import Entry
@@ -12,7 +12,7 @@ from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.spec import InputSpec
 from triads_cli.ingest.totals import is_total_name
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31)?")
 

@@ -9,7 +9,7 @@ from triads_cli.errors import InputError
 from triads_cli.ingest.cells import QuotedCode, may_be_comment, reach
 from triads_cli.ingest.header import find_header
 from triads_cli.ingest.request import Request
-from triads_cli.ingest.wording import quoted
+from triads_cli.text import quoted
 
 Record: TypeAlias = tuple[int, list[str]]  # the line on which a row starts, and its cells
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from triads_cli.arrays import Array, Bools, Floats, Index, Ints
+from triads_cli.data.arrays import Array, Bools, Floats, Index, Ints
 from triads_cli.ingest.codes import Codes, index_type
 from triads_cli.ingest.ledger import Entry
 from triads_cli.ingest.tables import Table

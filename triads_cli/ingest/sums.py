@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.ingest.rows import Rows, combined
 
 _TOLERANCE = 1e-3

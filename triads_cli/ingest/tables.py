@@ -15,7 +15,7 @@ from triads_cli.ingest.codes import Codes
 from triads_cli.ingest.header import TOP_ROWS, find_header
 from triads_cli.ingest.request import Request
 from triads_cli.ingest.threads import in_threads
-from triads_cli.ingest.wording import quoted
+from triads_cli.text import quoted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Array, Ints
+from triads_cli.data.arrays import Array, Ints
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

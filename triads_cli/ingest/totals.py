@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from triads_cli.arrays import Bools
+from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows
 from triads_cli.ingest.sums import find_sums
 from triads_cli.ingest.threads import in_threads
-from triads_cli.ingest.wording import listing, quoted
+from triads_cli.text import listing, quoted
 
 _TOTAL = r"((grand|sub|world)[\W_]*)?totals?"
 _WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries)"

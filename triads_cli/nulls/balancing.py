@@ -6,9 +6,9 @@ variation hides real effects. One symmetric step of proportional fitting removes
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import kernel
-from triads_cli.network import Batch
+from triads_cli.data.arrays import Floats, Ints
+from triads_cli.data.network import Batch
+from triads_cli.kernels.jit import kernel
 
 
 def balanced(batch: Batch, strengths: Floats) -> Batch:

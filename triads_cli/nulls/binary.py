@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints, classes_of
+from triads_cli.data.arrays import Bools, Floats, Ints, classes_of
+from triads_cli.data.network import Network
+from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
 from triads_cli.errors import FitError
-from triads_cli.jit import summing_kernel
-from triads_cli.network import Network
+from triads_cli.kernels.elementary import log_of_positive
+from triads_cli.kernels.fitting.pairs import Terms, linked_chances, odds_of, scores_of, state_probabilities
+from triads_cli.kernels.jit import summing_kernel
 from triads_cli.nulls import forced
-from triads_cli.nulls.elementary import log_of_positive
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
-from triads_cli.nulls.pairs import Terms, linked_chances, odds_of, scores_of, state_probabilities
-from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 TOLERANCE = 1e-8
 _AIM = 1e-11

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from triads_cli.arrays import Bools, Floats, Ints
+from triads_cli.data.arrays import Bools, Floats, Ints
+from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
 from triads_cli.errors import FitError
-from triads_cli.patterns import IN, MUTUAL, OUT, REVERSED
 
 # Sets of states that make a 0/1 matrix whose margins the reciprocal degrees fix.
 RECIPROCAL_VIEWS = ((OUT,), (MUTUAL,), (OUT, MUTUAL), (OUT, IN), (OUT, IN, MUTUAL))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
-from triads_cli.arrays import Floats
+from triads_cli.data.arrays import Floats
 
 LARGEST_MATRIX = 10_000
 _RIDGE = 1e-13

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats
-from triads_cli.patterns import IN, MUTUAL, OUT
+from triads_cli.data.arrays import Floats
+from triads_cli.data.patterns import IN, MUTUAL, OUT
 
 
 class WeightPart(NamedTuple):

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.arrays import Floats, Ints
-from triads_cli.jit import kernel
-from triads_cli.network import Batch
+from triads_cli.data.arrays import Floats, Ints
+from triads_cli.data.network import Batch
+from triads_cli.kernels.jit import kernel
+from triads_cli.kernels.sampling.drawn import BUFFER, room_for
+from triads_cli.kernels.sampling.pairwise import Pairwise, pairs_to_try, pairwise
+from triads_cli.kernels.sampling.skipping import Skipping, skipping
+from triads_cli.kernels.streams import fill_exponential, random_bits
 from triads_cli.nulls.binary import Multipliers
-from triads_cli.nulls.drawn import BUFFER, room_for
 from triads_cli.nulls.keys import Key
-from triads_cli.nulls.pairwise import Pairwise, pairs_to_try, pairwise
-from triads_cli.nulls.skipping import Skipping, skipping
-from triads_cli.nulls.streams import fill_exponential, random_bits
 
 _BATCH_LINKS = 1 << 19
 _LARGEST_CLUTCH = 32

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
-from triads_cli.arrays import Floats
+from triads_cli.data.arrays import Floats
+from triads_cli.data.network import Network
+from triads_cli.data.patterns import MUTUAL, OUT
 from triads_cli.errors import FitError
-from triads_cli.network import Network
-from triads_cli.nulls import weight_passes as passes
+from triads_cli.kernels.fitting import weight_passes as passes
+from triads_cli.kernels.fitting.weight_passes import PossibleLinks, Sides
 from triads_cli.nulls.binary import MOST_STEPS, TOLERANCE, Multipliers
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import WeightPart
-from triads_cli.nulls.weight_passes import PossibleLinks, Sides
-from triads_cli.patterns import MUTUAL, OUT
 
 _TO_BOUNDARY = 0.99
 _CACHED_PAIRS = 4_000_000

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.wording import listing, quoted
 from triads_cli.report.theme import Spec
-from triads_cli.report.wording import listed
+from triads_cli.text import listed, listing, quoted
 
 _MOST_SUGGESTED = 5
 Value = TypeVar("Value")

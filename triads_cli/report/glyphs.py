@@ -1,6 +1,6 @@
 """Each triad as one filled SVG path in the square from -1 to 1, for the page and for Vega's point shapes."""
 
-from triads_cli.patterns import Triad
+from triads_cli.data.patterns import Triad
 
 # Points are complex numbers, so that one multiplication turns a shape along its link.
 _CORNERS = (-0.72j, -0.83 + 0.72j, 0.83 + 0.72j)

@@ -11,11 +11,11 @@ import vl_convert
 from markupsafe import Markup
 
 from triads_cli.cache import cache_folder
+from triads_cli.pipeline.store import replacing
 from triads_cli.report import theme, wording
 from triads_cli.report.results import Results
 from triads_cli.report.tables import matching
-from triads_cli.runtime.console import counted
-from triads_cli.runtime.store import replacing
+from triads_cli.text import counted, listed
 
 _ASSETS = Path(__file__).parent / "assets"
 
@@ -25,7 +25,7 @@ def render_page(name: str, results: Results, data: Mapping[str, Any], **context:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    filters = (matching, wording.amount, counted, wording.listed, wording.percent)
+    filters = (matching, wording.amount, counted, listed, wording.percent)
     environment.filters.update({function.__name__: function for function in filters})
     return environment.get_template(f"{name}.html").render(
         style=_asset("page.css"),

@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 import vl_convert
 
 from triads_cli.errors import InputError, TriadsError
-from triads_cli.report import synergy_figures, theme, triad_figures
+from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.store import replacing
+from triads_cli.report import theme
 from triads_cli.report.choice import Choice, Figure, one_of
-from triads_cli.report.synergy_results import SynergyResults
-from triads_cli.report.triad_results import TriadResults
-from triads_cli.report.wording import listed
-from triads_cli.runtime.results import read_report
-from triads_cli.runtime.store import replacing
+from triads_cli.report.motifs import figures as triad_figures
+from triads_cli.report.motifs.results import TriadResults
+from triads_cli.report.synergy import figures as synergy_figures
+from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.text import listed
 
 _FORMATS: dict[str, Callable[[str], bytes]] = {
     ".pdf": vl_convert.svg_to_pdf,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.arrays import Bools, Floats, Ints
-from triads_cli.runtime import columns
+from triads_cli.data.arrays import Bools, Floats, Ints
+from triads_cli.pipeline import columns
 
 Row = dict[str, Any]
 Columns = dict[str, list[Any]]

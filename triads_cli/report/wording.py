@@ -1,21 +1,15 @@
 """What the pages and figures call things."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from triads_cli.ingest.spec import AGGREGATE
-from triads_cli.synergy.schemas import ALL, RANDOM
+from triads_cli.report.synergy.schemas import ALL, RANDOM
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
 STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
 RULES = {"verdict": "Calibrated test", "band": "Published band"}
 REGIONS = {RANDOM: "random triples", ALL: "all triples"}
-
-
-def listed(items: Iterable[object]) -> str:
-    """`a`, `a and b`, `a, b and c`."""
-    words = [str(item) for item in items]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def amount(number: float | None) -> str:

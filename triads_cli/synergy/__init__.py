@@ -1,1 +1,1 @@
-"""The stages of the synergy analysis, and the scan."""
+"""The synergy analysis: two panels in, named results out."""

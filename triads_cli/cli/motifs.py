@@ -1,0 +1,197 @@
+"""The commands of the triad analysis."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from triads_cli.cli import options
+
+_ROLES = {"layer": "the commodity", "source": "the supplier", "target": "the user", "weight": "the value"}
+_READING = (
+    *("header", "where", "duplicates", "negative", "missing", "totals", "min_weight"),
+    *("matrix", "sheet", "separator", "decimal", "encoding"),
+)
+
+
+def _column(_context: click.Context, _option: click.Parameter, text: str | None) -> str | int | bool | None:
+    if text is not None and text.lower() in ("none", "false"):
+        return False
+    return int(text) if text is not None and text.isdecimal() else text
+
+
+def _policy(name: str, choices: tuple[str, ...], subject: str) -> options.Decorator:
+    return click.option(f"--{name}", type=click.Choice(choices), help=f"What to do with {subject}.  [default: refuse]")
+
+
+def _switch(flag: str, name: str, value: Any, text: str) -> options.Decorator:
+    """A flag that sets `name` to `value`, and is otherwise silent."""
+    return click.option(flag, name, is_flag=True, help=text, callback=lambda _c, _o, on: value if on else None)
+
+
+_reading = options.together(
+    click.argument("sources", metavar="FLOWS...", nargs=-1, required=True, type=options.FILE),
+    options.new_out,
+    *(
+        click.option(
+            f"--{role}-column",
+            metavar="COLUMN",
+            callback=_column,
+            help=f"Column of {meaning}: name or position{', or none' if role in ('layer', 'weight') else ''}.",
+        )
+        for role, meaning in _ROLES.items()
+    ),
+    _switch("--no-header", "header", False, "The file has no row of column names."),
+    click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        callback=lambda _c, _o, conditions: conditions or None,
+        help="Keep matching rows; != drops them. Repeatable.",
+    ),
+    _switch("--sum-duplicates", "duplicates", "sum", "Add up rows that repeat a link."),
+    _policy("negative", ("refuse", "drop"), "negative values"),
+    _policy("missing", ("refuse", "drop"), "values that are not numbers"),
+    _policy("totals", ("refuse", "drop", "keep"), "totals among the nodes or layers"),
+    click.option("--min-weight", type=float, metavar="VALUE", help="Drop lighter links."),
+    _switch("--matrix", "matrix", True, "Each file is a square matrix with suppliers in the rows."),
+    click.option("--sheet", metavar="NAME", help="Sheet of a workbook."),
+    click.option("--separator", metavar="CHARACTER", help="Between the cells of a text file."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark."),
+    click.option("--encoding", metavar="NAME", help="Of a text file."),
+    click.option(
+        "--models", metavar="LIST", callback=options.comma_list, help="Null models.  [default: directed,reciprocal]"
+    ),
+    _switch("--no-aggregate", "aggregate", False, "Leave out the layer (all), the sum of all layers."),
+)
+_analysis = options.together(
+    options.config,
+    options.ensemble(samples=500, alpha=0.05),
+    click.option(
+        "--statistics",
+        metavar="LIST",
+        callback=options.comma_list,
+        help="Of count, flux, intensity.  [default: count,flux]",
+    ),
+    click.option(
+        "--calibration/--no-calibration",
+        default=None,
+        help="Without it: the published procedure alone, and no verdicts.",
+    ),
+    options.labels,
+    options.execution,
+)
+
+
+def _given_with_flows(**chosen: Any) -> dict[str, Any]:
+    columns = {role: chosen.pop(f"{role}_column") for role in _ROLES}
+    flows = {name: chosen.pop(name) for name in _READING}
+    return options.given(**chosen, flows={**flows, "columns": columns})
+
+
+@click.command(short_help="All four stages, without storing the sampled networks.")
+@_reading
+@_analysis
+def run(sources: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Fit, sample, count and report in one go, without storing the sampled networks.
+
+    FLOWS are CSV, TSV, Parquet or xlsx files with the columns layer, source, target and weight.
+    """
+    from triads_cli.pipeline.motifs import stages
+
+    stages.run(sources, out, _given_with_flows(**chosen), show=click.echo)
+
+
+@click.command(short_help="Stage 1: read the flows and fit the null models.")
+@_reading
+@_analysis
+def fit(sources: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Read the flows, split them into layers and fit the null models.
+
+    FLOWS are CSV, TSV, Parquet or xlsx files with the columns layer, source, target and weight.
+    The later stages take their settings from the folder.
+    """
+    from triads_cli.pipeline.motifs import stages
+
+    stages.fit(sources, out, _given_with_flows(**chosen))
+
+
+@click.command(short_help="Stage 2: draw and store each layer's ensemble.")
+@options.existing_out
+@_analysis
+def sample(out: Path, **chosen: Any) -> None:
+    """Draw each layer's ensemble and store the networks.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
+    from triads_cli.pipeline.motifs import stages
+
+    stages.sample(out, options.given(**chosen))
+
+
+@click.command(short_help="Stage 3: measure the observed and the stored networks.")
+@options.existing_out
+@_analysis
+def count(out: Path, **chosen: Any) -> None:
+    """Measure the observed and the stored networks.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
+    from triads_cli.pipeline.motifs import stages
+
+    stages.count(out, options.given(**chosen))
+
+
+@click.command(short_help="Stage 4: scores, verdicts, tables and the page.")
+@options.existing_out
+@_analysis
+def report(out: Path, **chosen: Any) -> None:
+    """Write scores, verdicts, tables and the page to OUT/report.
+
+    Settings come from OUT, not from the defaults shown. Options replace them.
+    """
+    from triads_cli.pipeline.motifs import stages
+
+    stages.report(out, options.given(**chosen), show=click.echo)
+
+
+_TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command(short_help="Who is behind a motif.")
+@options.existing_out
+@click.option("--layer", required=True, metavar="NAME", help="A layer's code or label.")
+@click.option("--triad", required=True, type=click.IntRange(1, 13), metavar="M", help="Its number, from 1 to 13.")
+@click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: reciprocal, if fitted]")
+@click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="Rows in each table.  [default: 10]")
+@click.option("-o", "--output", type=_TABLE_FILE, help="Write every node's row to this .csv or .parquet file.")
+@click.option("--heaviest", type=_TABLE_FILE, help="Write the heaviest triads to this .csv or .parquet file.")
+@options.labels
+@options.execution
+def explain(
+    out: Path,
+    layer: str,
+    triad: int,
+    model: str | None,
+    top: int,
+    output: Path | None,
+    heaviest: Path | None,
+    **chosen: Any,
+) -> None:
+    """Rank the nodes in each position of a triad by observed against expected participation, and list the heaviest.
+
+    The output names nodes and gives their flows: it is as confidential as the input.
+    """
+    from triads_cli.pipeline.motifs import explain
+
+    files = {"nodes": output, "heaviest": heaviest}
+    explain.check_destinations(out, [file for file in files.values() if file])
+    explanation = explain.explain(out, layer, triad, model, top, options.given(None, **chosen))
+    for table, file in files.items():
+        if file:
+            explain.write_table(getattr(explanation, table), file)
+    if not chosen["quiet"]:
+        click.echo(explain.describe(explanation, top))
+
+
+COMMANDS = (run, fit, sample, count, report, explain)

@@ -1,0 +1,1 @@
+"""Networks as arrays, the keys of layers, and the 13 patterns."""

@@ -1,0 +1,146 @@
+"""Walks the triangles of a network in O(links^1.5) time and O(links) memory (Chiba and Nishizeki 1985).
+
+Every measure of a triad follows from the triangles: an open triad is two pairs at a node that close none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from triads_cli.data.arrays import Floats, Index, Ints
+from triads_cli.data.network import Batch
+from triads_cli.data.patterns import MUTUAL, OUT
+from triads_cli.kernels.census.shapes import TRIAD
+from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.lanes import counting_from, store
+
+_STRIDE_VECTORS = 4  # of candidates listed at once: writing too many is cheaper than a mispredicted branch
+_STRIDE = 8 * _STRIDE_VECTORS
+
+
+class Pairs(NamedTuple):
+    """Each linked pair once, listed from `starts[node]` under its later node. Hubs come first, so lists are short.
+
+    `state` is seen from the later node. `link` finds the pair in its batch.
+    """
+
+    starts: Ints
+    earlier: Ints
+    state: Ints
+    link: Ints
+
+    def money(self, weights: Floats) -> Floats:
+        """`result[pair, k]`: the weight on its links under the first and the last row of `weights`."""
+        return _pair_money(self.state, self.link, weights)
+
+
+class Work(NamedTuple):
+    """For the walk at a node u. A candidate is a pair (u, v) and a pair (v, w), in one word."""
+
+    marks: Ints  # for a node w, 1 + the latest pair (u, w)
+    candidates: Ints
+    found: Ints
+
+
+def pairs_of(batch: Batch, network: int, first_node: int = 0) -> Pairs:
+    """Those among the nodes from `first_node` on."""
+    offsets = batch.offsets[2 * network : 2 * network + 3]
+    packed = np.empty((2, offsets[2] - offsets[0] + 1), np.uint64)
+    return Pairs(*_list_pairs(batch.nodes, first_node, offsets, batch.source, batch.target, packed))
+
+
+def triangles_beyond(batch: Batch, first_node: int) -> Ints:
+    """`result[network, triad]`: the triangles that have none of the nodes before `first_node`."""
+    result = np.zeros((batch.size, 14), np.int64)
+    for network in range(batch.size):
+        pairs = pairs_of(batch, network, first_node)
+        _count(*pairs[:3], workspace(pairs), result[network])
+    return result[:, 1:]
+
+
+def workspace(pairs: Pairs) -> Work:
+    room = min(int(np.diff(pairs.starts).max(initial=0)) ** 2, len(pairs.state)) + _STRIDE
+    return Work(np.zeros(len(pairs.starts), np.uint32), np.empty(room, np.uint64), np.empty(room, np.uint64))
+
+
+@inlined
+def triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> int:
+    """Finds the triangles u > v > w for `sides`. Call it for the nodes in their order: old marks are never erased."""
+    marks, candidates, found = work
+    first, listed, count = starts[u], np.uint64(0), np.uint64(0)
+    for uv in range(np.uint64(first), np.uint64(starts[u + 1])):
+        v = earlier[uv]
+        marks[v] = uv + np.uint64(1)
+        candidate, last = uv << np.uint64(32) | starts[v], listed + np.uint64(starts[v + np.uint32(1)] - starts[v])
+        while True:
+            store(candidates, listed, counting_from(candidate, _STRIDE_VECTORS))
+            candidate, listed = candidate + np.uint64(_STRIDE), listed + np.uint64(_STRIDE)
+            if listed >= last:
+                break
+        listed = last
+    for index in range(listed):
+        candidate = found[count] = candidates[index]
+        count += np.uint64(marks[earlier[np.uint32(candidate)]] > first)
+    return int(np.int64(count))
+
+
+@inlined
+def sides(index: int, earlier: Ints, work: Work) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The pairs (u, v), (u, w) and (v, w) of a triangle just found."""
+    vw = np.uint64(np.uint32(work.found[index]))
+    return work.found[index] >> np.uint64(32), np.uint64(work.marks[earlier[vw]]) - np.uint64(1), vw
+
+
+@kernel
+def _list_pairs(
+    nodes: int, first_node: int, offsets: Ints, source: Ints, target: Ints, packed: Ints
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """A counting sort, of one word a pair: each further array would cost a cache miss."""
+    chosen, ordered, count = packed[0], packed[1], np.uint64(0)
+    for is_mutual in range(2):
+        for position in range(offsets[is_mutual], offsets[is_mutual + 1], 1 + is_mutual):
+            at = np.uint64(position)
+            chosen[count] = at << np.uint64(32) | max(source[at], target[at])
+            count += np.uint64(min(source[at], target[at]) >= first_node)
+    starts = np.zeros(nodes + 2, np.uint32)
+    for pair in range(count):
+        starts[np.uint32(chosen[pair]) + np.uint32(2)] += 1
+    for node in range(2, len(starts)):
+        starts[node] += starts[node - 1]
+    for pair in range(count):
+        at, later = chosen[pair] >> np.uint64(32), np.uint32(chosen[pair]) + np.uint32(1)
+        i, j = source[at], target[at]
+        seen = MUTUAL if at >= np.uint64(offsets[1]) else OUT + (i < j)
+        ordered[starts[later]] = at << np.uint64(32) | np.uint64(4 * min(i, j) + seen)
+        starts[later] += 1
+    earlier, state, link = np.empty(count, np.uint32), np.empty(count, np.uint8), np.empty(count, np.uint32)
+    for pair in range(count):
+        word = ordered[pair]
+        earlier[pair], state[pair], link[pair] = np.uint32(word) >> 2, word & np.uint64(3), word >> np.uint64(32)
+    return starts[:-1], earlier, state, link
+
+
+@kernel
+def _pair_money(state: Ints, link: Ints, weights: Floats) -> Floats:
+    money = np.empty((len(link), 2))
+    for column in range(2):
+        weight = weights[column % len(weights)]
+        for pair in range(len(link)):
+            is_mutual = np.uint32(state[pair] == MUTUAL)
+            there, back = np.float64(weight[link[pair]]), np.float64(weight[link[pair] + is_mutual])
+            money[pair, column] = there + is_mutual * back
+    return money
+
+
+@kernel
+def _count(starts: Ints, earlier: Ints, state: Ints, work: Work, result: Ints) -> None:
+    for u in range(len(starts) - 1):
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
+            result[TRIAD[state[uv], state[uw], state[vw]]] += 1
+
+
+@inlined
+def reversed_state(state: Index) -> np.uint64:
+    """As `REVERSED`, without a look-up."""
+    return np.uint64(state) >> np.uint64(1) | (np.uint64(state) & np.uint64(1)) << np.uint64(1)

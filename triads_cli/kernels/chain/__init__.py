@@ -1,0 +1,1 @@
+"""Kernels that rewire a network at fixed degrees."""

@@ -1,0 +1,1 @@
+"""Kernels that draw networks from a fitted model."""

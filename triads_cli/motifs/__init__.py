@@ -1,0 +1,1 @@
+"""The triad analysis: one layer in, named results out."""

@@ -1,0 +1,1 @@
+"""The output folder: stages, storage, reruns and parallel work."""

@@ -1,0 +1,73 @@
+"""What `compare` does alike for both analyses."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import pyarrow as pa
+
+from triads_cli.errors import InputError
+from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.workspace import Manifest, Workspace
+from triads_cli.text import aligned
+
+_DECISIVE = {"samples", "seed", "alpha", "models", "statistics", "calibration", "lags", "regions"}
+
+
+class Finished(NamedTuple):
+    """A run whose report matches its manifest."""
+
+    manifest: Manifest
+    tables: dict[str, pa.Table]
+
+
+def finished_pair(old: Path, new: Path) -> tuple[Finished, Finished]:
+    pair = _finished(old), _finished(new)
+    if pair[0].manifest.analysis != pair[1].manifest.analysis:
+        raise InputError(f"{old} and {new} hold different analyses. Compare two runs of the same one.")
+    return pair
+
+
+def changed_data(old: Mapping[str, str], new: Mapping[str, str]) -> str:
+    """From each run's layer names and digests."""
+    rows = [
+        [name, "added" if name not in old else "removed" if name not in new else "changed"]
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
+    ]
+    return section("Layers whose data changed", ["layer", "change"], rows)
+
+
+def changed_settings(old: Manifest, new: Manifest) -> str:
+    before, after = dict(_flattened(old.settings)), dict(_flattened(new.settings))
+    rows = [
+        [name, before.get(name, "unset"), after.get(name, "unset")]
+        for name in {**before, **after}
+        if before.get(name) != after.get(name)
+    ]
+    return section("Settings that changed", ["setting", "old", "new"], rows)
+
+
+def section(title: str, header: list[str], rows: list[list[Any]], most: int | None = None) -> str:
+    rest = f"\n... and {len(rows) - most:,} more" if most and len(rows) > most else ""
+    return f"{title}: {len(rows):,}\n{aligned(header, rows[:most])}{rest}" if rows else f"{title}: none"
+
+
+def _finished(out: Path) -> Finished:
+    tables, record = read_report(out)
+    workspace = Workspace(out, record["analysis"])
+    manifest = workspace.manifest()
+    shared = record["settings"].keys() & _DECISIVE
+    is_same = all(record["settings"][name] == manifest.settings[name] for name in shared)
+    if not is_same or record["input_fingerprint"] != manifest.input_fingerprint:
+        raise workspace.too_early("report", "a report older than its data or settings")
+    return Finished(manifest, tables)
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, msgspec.json.encode(value).decode()

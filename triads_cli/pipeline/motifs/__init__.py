@@ -1,0 +1,1 @@
+"""What the triad analysis stores, and the tasks that make it."""

@@ -1,0 +1,1 @@
+"""What the synergy analysis stores, and the tasks that make it."""

@@ -1,0 +1,96 @@
+"""Rough seconds on one core and bytes of memory for each kind of task, and the sizes that are refused."""
+
+from typing import NamedTuple
+
+from triads_cli.errors import InputError
+from triads_cli.kernels.assist.draws import CHUNK, padded
+from triads_cli.kernels.assist.tiles import STRIP
+from triads_cli.pipeline.synergy.contents import Pair, Year
+from triads_cli.pipeline.synergy.plan import Plan
+from triads_cli.pipeline.workspace import size_text
+
+MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
+MOST_MOTIF_ROWS = 5_000_000
+MOST_MEMORY = 1.6e9  # in arrays: with Python and the libraries, a process then stays within 2 GB
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: float
+
+
+FITTING = Cost(0.02, 0)
+
+
+def ensemble_bytes(plan: Plan, year: Year) -> int:
+    countries, activities = plan.axes(year)
+    return padded(plan.settings.samples, CHUNK) * len(countries) * padded(len(activities), STRIP) // 8
+
+
+def drawing(plan: Plan, year: Year) -> Cost:
+    size = ensemble_bytes(plan, year)
+    return Cost(3e-8 * size, size + 32 * plan.settings.samples * len(plan.contents.countries))
+
+
+def counting(plan: Plan) -> Cost:
+    links, motifs = _rows(plan)
+    ensembles = sum(ensemble_bytes(plan, year) for year in plan.pairs[0].years)
+    seconds = plan.settings.samples * (8e-12 * links * len(plan.contents.countries) + 5e-11 * motifs)
+    return Cost(
+        0.01 + seconds,
+        ensembles + _column_bytes(plan) + _holder_bytes(plan, len(plan.products)) + 60 * (links + motifs),
+    )
+
+
+def reporting(plan: Plan, lag: int) -> Cost:
+    links, motifs = _rows(plan)
+    return Cost(1e-8 * (links + 5 * motifs) * len(plan.contents.pairs_at(lag)), 130 * links + 250 * motifs)
+
+
+def scanning(plan: Plan, pairs: list[Pair], products: int) -> Cost:
+    technologies = len(plan.technologies)
+    held, exported = (ensemble_bytes(plan, year) for year in pairs[0].years)
+    seconds = plan.settings.samples * technologies * (1e-11 * len(plan.contents.countries) + 2e-12 * technologies)
+    each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan, products) + 16 * products * technologies
+    return Cost(seconds * products * len(pairs), len(pairs) * each_pair + exported + 60 * technologies**2)
+
+
+def refuse_oversized(plan: Plan) -> None:
+    lags = len(plan.settings.lag_list)
+    links, motifs = _rows(plan)
+    remedy = "Give fewer --lags or smaller regions. `triads synergy scan` covers all motifs without listing them."
+    _refuse_rows("table lambda", motifs, lags, MOST_MOTIF_ROWS, remedy)
+    _refuse_rows("report", links + motifs, lags, MOST_ROWS, "Give fewer --lags, or cut the codes with `digits`.")
+    refuse_hungry("The report of one lag", reporting(plan, plan.settings.lag_list[0]).memory, "Give smaller regions")
+    costs = [counting(plan), *(drawing(plan, year) for year in plan.pairs[0].years)]
+    refuse_hungry("One year pair", max(cost.memory for cost in costs), "Give fewer --samples")
+
+
+def refuse_hungry(work: str, memory: float, remedy: str) -> None:
+    if memory > MOST_MEMORY:
+        raise InputError(
+            f"{work} would need {size_text(memory)} of memory, and the limit is {size_text(MOST_MEMORY)}. "
+            f"{remedy}, or cut the codes with `digits`."
+        )
+
+
+def _refuse_rows(table: str, each_lag: int, lags: int, most: int, remedy: str) -> None:
+    if each_lag * lags > most:
+        raise InputError(
+            f"The {table} would have {each_lag * lags:,} rows, {each_lag:,} for each lag, "
+            f"and the limit is {most:,}. {remedy}"
+        )
+
+
+def _rows(plan: Plan) -> tuple[int, int]:
+    """The links and the motifs of one lag."""
+    return len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
+
+
+def _column_bytes(plan: Plan) -> int:
+    """A float for each sample and technology."""
+    return 4 * padded(plan.settings.samples, CHUNK) * padded(len(plan.technologies), STRIP)
+
+
+def _holder_bytes(plan: Plan, products: int) -> int:
+    return padded(plan.settings.samples, CHUNK) * padded(len(plan.contents.countries), 64) * (32 + products) // 8

@@ -1,0 +1,1 @@
+"""The triad report: its page, figures and summary."""

@@ -1,0 +1,1 @@
+"""The synergy report: its page, figures and summary."""

@@ -1,1 +1,0 @@
-"""Settings, the output folder and the workers, shared by both analyses."""
