@@ -5,64 +5,16 @@ from typing import Any
 
 import click
 
-from triads_cli.cli import options
-
-_ROLES = {"layer": "the commodity", "source": "the supplier", "target": "the user", "weight": "the value"}
-_READING = (
-    *("header", "where", "duplicates", "negative", "missing", "totals", "min_weight"),
-    *("matrix", "sheet", "separator", "decimal", "encoding"),
-)
-
-
-def _column(_context: click.Context, _option: click.Parameter, text: str | None) -> str | int | bool | None:
-    if text is not None and text.lower() in ("none", "false"):
-        return False
-    return int(text) if text is not None and text.isdecimal() else text
-
-
-def _policy(name: str, choices: tuple[str, ...], subject: str) -> options.Decorator:
-    return click.option(f"--{name}", type=click.Choice(choices), help=f"What to do with {subject}.  [default: refuse]")
-
-
-def _switch(flag: str, name: str, value: Any, text: str) -> options.Decorator:
-    """A flag that sets `name` to `value`, and is otherwise silent."""
-    return click.option(flag, name, is_flag=True, help=text, callback=lambda _c, _o, on: value if on else None)
-
+from triads_cli.cli import options, reading
 
 _reading = options.together(
     click.argument("sources", metavar="FLOWS...", nargs=-1, required=True, type=options.FILE),
     options.new_out,
-    *(
-        click.option(
-            f"--{role}-column",
-            metavar="COLUMN",
-            callback=_column,
-            help=f"Column of {meaning}: name or position{', or none' if role in ('layer', 'weight') else ''}.",
-        )
-        for role, meaning in _ROLES.items()
-    ),
-    _switch("--no-header", "header", False, "The file has no row of column names."),
-    click.option(
-        "--where",
-        metavar="COLUMN=VALUE",
-        multiple=True,
-        callback=lambda _c, _o, conditions: conditions or None,
-        help="Keep matching rows; != drops them. Repeatable.",
-    ),
-    _switch("--sum-duplicates", "duplicates", "sum", "Add up rows that repeat a link."),
-    _policy("negative", ("refuse", "drop"), "negative values"),
-    _policy("missing", ("refuse", "drop"), "values that are not numbers"),
-    _policy("totals", ("refuse", "drop", "keep"), "totals among the nodes or layers"),
-    click.option("--min-weight", type=float, metavar="VALUE", help="Drop lighter links."),
-    _switch("--matrix", "matrix", True, "Each file is a square matrix with suppliers in the rows."),
-    click.option("--sheet", metavar="NAME", help="Sheet of a workbook."),
-    click.option("--separator", metavar="CHARACTER", help="Between the cells of a text file."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark."),
-    click.option("--encoding", metavar="NAME", help="Of a text file."),
+    reading.flow_options,
     click.option(
         "--models", metavar="LIST", callback=options.comma_list, help="Null models.  [default: directed,reciprocal]"
     ),
-    _switch("--no-aggregate", "aggregate", False, "Leave out the layer (all), the sum of all layers."),
+    options.switch("--no-aggregate", "aggregate", False, "Leave out the layer (all), the sum of all layers."),
 )
 _analysis = options.together(
     options.config,
@@ -84,9 +36,8 @@ _analysis = options.together(
 
 
 def _given_with_flows(**chosen: Any) -> dict[str, Any]:
-    columns = {role: chosen.pop(f"{role}_column") for role in _ROLES}
-    flows = {name: chosen.pop(name) for name in _READING}
-    return options.given(**chosen, flows={**flows, "columns": columns})
+    flows = reading.flow_settings(chosen)
+    return options.given(**chosen, flows=flows)
 
 
 @click.command(short_help="All four stages, without storing the sampled networks.")

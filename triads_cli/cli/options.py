@@ -34,6 +34,11 @@ def comma_list(_context: click.Context, _option: click.Parameter, text: str | No
     return None if text is None else [item.strip() for item in text.split(",")]
 
 
+def switch(flag: str, name: str, value: Any, text: str) -> Decorator:
+    """A flag that sets `name` to `value`, and is otherwise silent."""
+    return click.option(flag, name, is_flag=True, help=text, callback=lambda _c, _o, on: value if on else None)
+
+
 def _label_files(_context: click.Context, _option: click.Parameter, files: tuple[Path, ...]) -> Any:
     return [{"file": file} for file in files] or None
 
