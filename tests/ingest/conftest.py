@@ -55,7 +55,7 @@ def links(flows):
         result = flows(source, **settings)
         weights = [None] * len(result.layer) if result.weight is None else result.weight.tolist()
         return [
-            (result.layer_names[layer], result.node_names[source], result.node_names[target], weight)
+            (result.layer_keys[layer].name, result.node_names[source], result.node_names[target], weight)
             for layer, source, target, weight in zip(result.layer, result.source, result.target, weights, strict=True)
         ]
 

@@ -157,7 +157,7 @@ def test_the_ledger_names_every_loss(flows):
         "below the minimum": (1, 0.5),
         "kept": (1, 3),
     }
-    assert (result.layer_names, result.node_names) == (["w", "x", "y"], ["a", "b"])
+    assert ([key.name for key in result.layer_keys], result.node_names) == (["w", "x", "y"], ["a", "b"])
     assert result.layer.dtype == result.source.dtype == result.target.dtype == np.int32
 
 
@@ -179,7 +179,7 @@ def test_sums_are_right_and_the_same_bits_in_any_order(rows, random):
     for *key, weight in rows:
         if key[1] != key[2]:
             expected[tuple(key)].append(weight)
-    names = np.array(one.layer_names)[one.layer], *np.array(one.node_names)[[one.source, one.target]]
+    names = np.array(one.layer_keys)[one.layer, 0], *np.array(one.node_names)[[one.source, one.target]]
     assert list(zip(*names, strict=True)) == sorted(expected)
     assert one.weight == pytest.approx([fsum(expected[key]) for key in sorted(expected)], rel=1e-12)
     assert one.ledger[0].value == pytest.approx(fsum(row[3] for row in rows), rel=1e-12)

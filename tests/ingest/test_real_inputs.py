@@ -34,7 +34,7 @@ def test_faostat(real_data, links, refusal):
 
 def test_no_year_of_wheat_has_a_total(real_data, flows):
     columns = {"layer": "year", "source": "o_code", "target": "d_code"}
-    assert len(flows(real_data / "faostat_wheat_all_years.csv", columns=columns).layer_names) == 38
+    assert len(flows(real_data / "faostat_wheat_all_years.csv", columns=columns).layer_keys) == 38
 
 
 def test_comtrade(real_data, links):
@@ -91,7 +91,7 @@ def test_panels(real_data):
 def test_faf_names_without_any_setting(real_data, flows):
     faf = flows(real_data / "faf5_food_2017.csv", columns={"layer": "sctg2", "weight": "value_musd"})
     labels = read_labels([LabelSpec(file=str(real_data / "faf5_names.xlsx"))])
-    assert labels.name("layer", faf.layer_names)[:2] == ["Live animals/fish", "Cereal grains"]
+    assert labels.name("layer", [key.name for key in faf.layer_keys])[:2] == ["Live animals/fish", "Cereal grains"]
     assert labels.name("node", faf.node_names)[faf.node_names.index("11")] == "Birmingham AL"
     assert labels.unnamed("node", faf.node_names) == []
 

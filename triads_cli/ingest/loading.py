@@ -102,7 +102,7 @@ def _read(table: Table, name: str, request: InputRequest) -> _File:
         blank &= column.where(lambda code: not code)
     if blank.all():
         raise InputError(f"{table.name} has no rows of data below its header. Export or download it again.")
-    keys.setdefault(key_roles[0], Codes.constant(name if year is None else str(year), count))
+    keys.setdefault(key_roles[-3], Codes.constant(name if year is None else str(year), count))
     held = {condition: columns[position].used() for condition, position in conditions.items()}
     return _File(table, positions, keys, value, blank, rejected(conditions, columns, count), held)
 

@@ -1,7 +1,7 @@
 """Reading the country x activity panels of the synergy analysis."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
@@ -29,6 +29,8 @@ class Panel:
     activity: Ints
     value: Floats
     ledger: list[Entry]
+    warnings: list[str] = field(default_factory=list)  # whatever casts doubt on the result
+    notes: list[str] = field(default_factory=list)  # what was recognised and chosen
 
 
 def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:

@@ -61,4 +61,4 @@ class InputRequest(Request):
     @property
     def summable(self) -> dict[str, tuple[str, ...]]:
         """The kinds whose codes may be parts of a whole."""
-        return {kind: roles for kind, roles in self.kinds.items() if kind != "year"}
+        return {kind: roles for kind, roles in self.kinds.items() if kind not in ("year", "period")}

@@ -18,8 +18,8 @@ MOST_WEIGHTED_PAIRS = 100_000_000
 
 
 def split(flows: Flows, with_aggregate: bool) -> Iterator[tuple[Layer, Links]]:
-    bounds = np.searchsorted(flows.layer, np.arange(len(flows.layer_names) + 1))
-    for name, first, last in zip(flows.layer_names, bounds, bounds[1:], strict=False):
+    bounds = np.searchsorted(flows.layer, np.arange(len(flows.layer_keys) + 1))
+    for (name, _), first, last in zip(flows.layer_keys, bounds, bounds[1:], strict=False):
         weight = None if flows.weight is None else flows.weight[first:last]
         yield _layer(name, flows.node_names, flows.source[first:last], flows.target[first:last], weight)
     if with_aggregate and np.count_nonzero(np.diff(bounds)) > 1:
