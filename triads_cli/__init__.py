@@ -1,3 +1,3 @@
 """Triadic motifs and technology synergies against maximum-entropy null models."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -16,10 +16,11 @@ import numpy as np
 import pandas as pd
 
 from triads_cli.errors import LayersFailed
-from triads_cli.pipeline.motifs import stages as triad_stages
+from triads_cli.pipeline import stages
+from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.results import read_report
 from triads_cli.pipeline.settings import gather
-from triads_cli.pipeline.synergy import stages as synergy_stages
+from triads_cli.pipeline.synergy.study import SynergyStudy, scan
 
 File = str | os.PathLike[str]
 Data = pd.DataFrame | File | Sequence[File]
@@ -32,7 +33,7 @@ def find_motifs(data: Data, /, *, out: File | None = None, config: File | None =
     Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
     """
     given = _given(config, settings)
-    return _tables(out, lambda folder: triad_stages.run(_source(data), folder, given))
+    return _tables(out, lambda folder: stages.run(MotifStudy, [_source(data)], folder, given))
 
 
 def find_synergies(
@@ -53,9 +54,9 @@ def find_synergies(
     given = _given(config, settings)
 
     def analyse(folder: Path) -> None:
-        synergy_stages.run(_source(technologies), _source(products), folder, given)
+        stages.run(SynergyStudy, [_source(technologies), _source(products)], folder, given)
         if scan_lag is not None:
-            synergy_stages.scan(folder, given, lag=scan_lag, top=top)
+            scan(folder, given, lag=scan_lag, top=top)
 
     return _tables(out, analyse)
 

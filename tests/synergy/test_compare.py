@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.stages import synergy_stages as stages
 from tests.synergy.reference import tables
 from triads_cli.example.panels import write_panels
 from triads_cli.pipeline.differences import finished_pair
-from triads_cli.pipeline.synergy import stages
 from triads_cli.pipeline.synergy.compare import compare
 
 

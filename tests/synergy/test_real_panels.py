@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from tests.reference import bipartite_probabilities
+from tests.stages import synergy_stages as stages
 from tests.synergy.reference import tables
 from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.pipeline.settings import checked, gather
-from triads_cli.pipeline.synergy import stages
 from triads_cli.pipeline.synergy.settings import SynergySettings
 
 CONFIGS = Path(__file__).parents[2] / "configs"

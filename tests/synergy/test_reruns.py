@@ -11,11 +11,11 @@ import time
 import psutil
 import pytest
 
+from tests.stages import synergy_stages as stages
 from tests.synergy.reference import assert_same_tables, panel
 from triads_cli.cache import cache_folder
 from triads_cli.errors import InputError, TriadsError
 from triads_cli.pipeline.results import read_report
-from triads_cli.pipeline.synergy import stages
 
 GIVEN = {"samples": 200, "lags": "0-1", "jobs": 1}
 

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from tests.reference import bipartite_probabilities
+from tests.stages import synergy_stages as stages
 from tests.synergy import reference
 from tests.synergy.reference import MOTIF, assert_same_tables, panel, paper_panel, tables
 from triads_cli.errors import InputError
 from triads_cli.example.panels import write_panels
 from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.pipeline.settings import gather
-from triads_cli.pipeline.synergy import costs, stages
+from triads_cli.pipeline.synergy import costs
 
 REGION = {"name": "some", "technologies": ["T001", "T003", "T004"], "products": ["P00*"]}
 GIVEN = {"samples": 199, "alpha": 0.1, "lags": "0,2", "random_motifs": 150, "regions": [REGION], "jobs": 1}

@@ -48,9 +48,10 @@ def run(sources: tuple[Path, ...], out: Path, **chosen: Any) -> None:
 
     FLOWS are CSV, TSV, Parquet or xlsx files with the columns layer, source, target and weight.
     """
-    from triads_cli.pipeline.motifs import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.motifs.study import MotifStudy
 
-    stages.run(sources, out, _given_with_flows(**chosen), show=click.echo)
+    stages.run(MotifStudy, [sources], out, _given_with_flows(**chosen), show=click.echo)
 
 
 @click.command(short_help="Stage 1: read the flows and fit the null models.")
@@ -62,9 +63,10 @@ def fit(sources: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     FLOWS are CSV, TSV, Parquet or xlsx files with the columns layer, source, target and weight.
     The later stages take their settings from the folder.
     """
-    from triads_cli.pipeline.motifs import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.motifs.study import MotifStudy
 
-    stages.fit(sources, out, _given_with_flows(**chosen))
+    stages.fit(MotifStudy, [sources], out, _given_with_flows(**chosen))
 
 
 @click.command(short_help="Stage 2: draw and store each layer's ensemble.")
@@ -75,9 +77,10 @@ def sample(out: Path, **chosen: Any) -> None:
 
     Settings come from OUT, not from the defaults shown. Options replace them.
     """
-    from triads_cli.pipeline.motifs import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.motifs.study import MotifStudy
 
-    stages.sample(out, options.given(**chosen))
+    stages.sample(MotifStudy, out, options.given(**chosen))
 
 
 @click.command(short_help="Stage 3: measure the observed and the stored networks.")
@@ -88,9 +91,10 @@ def count(out: Path, **chosen: Any) -> None:
 
     Settings come from OUT, not from the defaults shown. Options replace them.
     """
-    from triads_cli.pipeline.motifs import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.motifs.study import MotifStudy
 
-    stages.count(out, options.given(**chosen))
+    stages.count(MotifStudy, out, options.given(**chosen))
 
 
 @click.command(short_help="Stage 4: scores, verdicts, tables and the page.")
@@ -101,9 +105,10 @@ def report(out: Path, **chosen: Any) -> None:
 
     Settings come from OUT, not from the defaults shown. Options replace them.
     """
-    from triads_cli.pipeline.motifs import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.motifs.study import MotifStudy
 
-    stages.report(out, options.given(**chosen), show=click.echo)
+    stages.report(MotifStudy, out, options.given(**chosen), show=click.echo)
 
 
 _TABLE_FILE = click.Path(dir_okay=False, path_type=Path)

@@ -59,9 +59,10 @@ def synergy() -> None:
 @_analysis
 def run(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     """Fit, sample, count and report in one go, without keeping the sampled networks."""
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.synergy.study import SynergyStudy
 
-    stages.run(technologies, products, out, _given_with_inputs(**chosen), show=click.echo)
+    stages.run(SynergyStudy, [technologies, products], out, _given_with_inputs(**chosen), show=click.echo)
 
 
 @synergy.command(short_help="Stage 1: read the panels and fit each year's null model.")
@@ -72,9 +73,10 @@ def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, *
 
     The later stages take their settings from the folder.
     """
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.synergy.study import SynergyStudy
 
-    stages.fit(technologies, products, out, _given_with_inputs(**chosen))
+    stages.fit(SynergyStudy, [technologies, products], out, _given_with_inputs(**chosen))
 
 
 @synergy.command(short_help="Stage 2: draw and store each year's ensemble.")
@@ -82,9 +84,10 @@ def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, *
 @_analysis
 def sample(out: Path, **chosen: Any) -> None:
     """Draw and store the ensembles of the years that the lags need. Options replace the settings stored in OUT."""
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.synergy.study import SynergyStudy
 
-    stages.sample(out, options.given(**chosen))
+    stages.sample(SynergyStudy, out, options.given(**chosen))
 
 
 @synergy.command(short_help="Stage 3: set links and motifs against the ensembles.")
@@ -92,9 +95,10 @@ def sample(out: Path, **chosen: Any) -> None:
 @_analysis
 def count(out: Path, **chosen: Any) -> None:
     """Count, in each year pair, the samples that reach each observed value. Options replace those stored in OUT."""
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.synergy.study import SynergyStudy
 
-    stages.count(out, options.given(**chosen))
+    stages.count(SynergyStudy, out, options.given(**chosen))
 
 
 @synergy.command(short_help="Stage 4: p-values, the signal, tables and the page.")
@@ -102,9 +106,10 @@ def count(out: Path, **chosen: Any) -> None:
 @_analysis
 def report(out: Path, **chosen: Any) -> None:
     """Write p-values, the signal, tables and the page to OUT/report. Options replace the settings stored in OUT."""
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline import stages
+    from triads_cli.pipeline.synergy.study import SynergyStudy
 
-    stages.report(out, options.given(**chosen), show=click.echo)
+    stages.report(SynergyStudy, out, options.given(**chosen), show=click.echo)
 
 
 @synergy.command(short_help="Test every motif at one lag, and rank the best.")
@@ -123,6 +128,6 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     year pairs. Ties go to the motif that more countries hold whole, counting up to three, then to the one that stands
     furthest above its largest null value, then to the earlier codes.
     """
-    from triads_cli.pipeline.synergy import stages
+    from triads_cli.pipeline.synergy import study
 
-    stages.scan(out, options.given(**chosen), show=click.echo, lag=lag, top=top)
+    study.scan(out, options.given(**chosen), show=click.echo, lag=lag, top=top)

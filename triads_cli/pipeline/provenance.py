@@ -15,7 +15,7 @@ from triads_cli import __version__
 from triads_cli.errors import InputError
 from triads_cli.pipeline.settings import files_named
 
-FORMAT = 1
+FORMAT = 2
 
 
 def fingerprint(*parts: Any) -> str:
@@ -33,10 +33,11 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def input_fingerprint(files: Sequence[Path], spec: Any) -> str:
+def input_fingerprint(inputs: Sequence[Sequence[Path]], spec: Any) -> str:
     """Of input files, the settings that read them and the files that those settings name."""
     try:
-        return fingerprint(__version__, spec, [(path.name, file_digest(path)) for path in [*files, *files_named(spec)]])
+        digests = [[(path.name, file_digest(path)) for path in files] for files in [*inputs, files_named(spec)]]
+        return fingerprint(__version__, spec, digests)
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from error
 

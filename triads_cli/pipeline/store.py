@@ -18,6 +18,7 @@ from triads_cli.errors import TriadsError
 from triads_cli.pipeline.provenance import FORMAT, fingerprint, versions
 
 _RECORD = b"triads"
+_KEY_SCHEME = 1  # part of every stored key, in all formats
 STAGE_FILE = re.compile(r"[a-z0-9-]*-[0-9a-f]{16}(\.\d{4,})?\.parquet")
 
 
@@ -45,11 +46,11 @@ class Artifact:
 
     path: Path
     recipe: Mapping[str, Any]
-    version: str = __version__  # of the triads that began the analysis
+    version: str = __version__  # of the code that decides its content
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(FORMAT, self.version, self.recipe)
+        return fingerprint(_KEY_SCHEME, self.version, self.recipe)
 
     def notes(self) -> dict[str, Any] | None:
         """What its writer noted, or None unless the file is there, whole and made by this recipe."""
@@ -82,7 +83,8 @@ class Artifact:
         }
         with replacing(self.path) as unfinished, pq.ParquetWriter(unfinished, schema, **defaults | options) as writer:
             yield writer
-            record = {"format": FORMAT, "key": self.key, **self.recipe, "versions": versions(), "notes": notes or {}}
+            record = {"format": FORMAT, "key": self.key, "content_version": self.version, **self.recipe}
+            record |= {"versions": versions(), "notes": notes or {}}
             writer.add_key_value_metadata({_RECORD: msgspec.json.encode(record)})
 
     def read(self, columns: Sequence[str] | None = None, coded: Sequence[str] = ()) -> pa.Table:

@@ -17,7 +17,20 @@ from triads_cli.pipeline.store import STAGE_FILE, Artifact, replacing
 MANIFEST = "triads.json"
 _MARKER = ".triads"
 _LOCK = ".triads.lock"
-_RESERVED = ("layers", "fit", "sample", "count", "calibration", "report", "scan", MANIFEST)
+_RESERVED = (
+    "layers",
+    "fit",
+    "sample",
+    "count",
+    "calibration",
+    "money",
+    "given",
+    "known",
+    "sensitivity",
+    "report",
+    "scan",
+    MANIFEST,
+)
 _COMMANDS = {"triads": "triads", "synergy": "triads synergy"}
 
 
@@ -25,12 +38,17 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """What `fit` leaves for the later stages. `contents` is each analysis's own."""
 
     format: int = FORMAT
-    version: str = "0.1.0"  # of the triads that read the input; that one did not store it
+    version: str  # of the triads that read the input and fitted the models
+    drawn_by: str = ""  # the version that drew the samples, if that was a later one
     analysis: str
     settings: dict[str, Any]
     inputs: list[str]
     input_fingerprint: str
     contents: dict[str, Any]
+
+    @property
+    def draws_version(self) -> str:
+        return self.drawn_by or self.version
 
 
 class Workspace:

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.benchmarks import calibration
+from tests.validation import calibration
 
 NETWORKS = 80
 KINDS = {

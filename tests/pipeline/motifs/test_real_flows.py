@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from tests.reference import report_of
+from tests.stages import motif_stages as stages
 from triads_cli.api import find_motifs
 from triads_cli.kernels.fitting.pairs import link_probabilities
-from triads_cli.pipeline.motifs import fits, stages
-from triads_cli.pipeline.motifs.study import Study
+from triads_cli.pipeline.motifs import fits
+from triads_cli.pipeline.motifs.study import MotifStudy as Study
 
 FILES = {
     "faf5_food_2017.csv": ({"layer": "sctg2", "weight": "value_musd"}, 7),

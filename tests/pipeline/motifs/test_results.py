@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from tests.reference import assert_same_report, brute_census, flows_of, random_weights, report_of
+from tests.stages import motif_stages as stages
 from triads_cli.api import find_motifs
 from triads_cli.errors import InputError
-from triads_cli.pipeline.motifs import plan, splitting, stages
+from triads_cli.pipeline.motifs import plan, splitting
 
 SAMPLES = Path(__file__).parents[2] / "data_samples"
 LAYERS = {

@@ -18,7 +18,7 @@ from triads_cli.kernels.census.shapes import POSITION
 from triads_cli.pipeline import columns
 from triads_cli.pipeline.motifs import costs, fits, layers
 from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Job
-from triads_cli.pipeline.motifs.study import Study
+from triads_cli.pipeline.motifs.study import MotifStudy as Study
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.store import replacing
 from triads_cli.report.choice import find_layer

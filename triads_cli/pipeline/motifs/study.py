@@ -1,38 +1,50 @@
-"""A triad analysis in its output folder: the layers, the settings, and which files are up to date."""
+"""The triad analysis as the stage driver sees it."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import msgspec
 
+from triads_cli.errors import LayersFailed
 from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.loading import Sources
-from triads_cli.pipeline.motifs import layers, splitting
+from triads_cli.ingest.spec import AGGREGATE
+from triads_cli.pipeline.motifs import costs, layers, splitting, tasks
 from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Contents, Job
+from triads_cli.pipeline.motifs.scoring import score
 from triads_cli.pipeline.motifs.settings import FIXED_BY_FIT, TriadSettings
-from triads_cli.pipeline.provenance import fingerprint, input_fingerprint
-from triads_cli.pipeline.settings import checked
-from triads_cli.pipeline.study import BaseStudy, Given
-from triads_cli.pipeline.workspace import Manifest, Workspace
+from triads_cli.pipeline.motifs.tables import report_tables
+from triads_cli.pipeline.results import ResultFolder, new_record
+from triads_cli.pipeline.runner import Task
+from triads_cli.pipeline.stages import Reading, Step, Study
+from triads_cli.pipeline.store import Artifact
+from triads_cli.report.csv import to_csv
+from triads_cli.report.motifs import page as triad_page
+from triads_cli.report.motifs.summary import summary
+from triads_cli.text import Show, counted
 
 log = logging.getLogger("triads")
+_AS_CSV = ("layers", "motifs", "findings", "overview", "quartiles", "deviations", "prevalence", "ledger")
+_ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration")
 
 
-class Study(BaseStudy[TriadSettings]):
-    analysis, settings_type, fixed_by_fit = "triads", TriadSettings, FIXED_BY_FIT
+class MotifStudy(Study[TriadSettings]):
+    analysis, settings_type, folders, fixed_by_fit = "triads", TriadSettings, STAGE_FOLDERS, FIXED_BY_FIT
 
-    def __init__(self, workspace: Workspace, manifest: Manifest, settings: TriadSettings) -> None:
-        super().__init__(workspace, manifest, settings)
-        self.contents = msgspec.convert(manifest.contents, Contents)
-        self.layers = [layer for layer in self.contents.layers if layer.links]
-        self.jobs = [
-            Job(workspace.root, manifest.version, layer, model, settings)
-            for layer in self.layers
-            for model in settings.models
-        ]
+    @cached_property
+    def contents(self) -> Contents:
+        return msgspec.convert(self.manifest.contents, Contents)
+
+    @cached_property
+    def layers(self) -> list[layers.Layer]:
+        return [layer for layer in self.contents.layers if layer.links]
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        root, version, settings = self.workspace.root, self.manifest.version, self.settings
+        return [Job(root, version, layer, model, settings) for layer in self.layers for model in settings.models]
 
     @cached_property
     def layer_labels(self) -> dict[str, str]:
@@ -40,8 +52,6 @@ class Study(BaseStudy[TriadSettings]):
         return dict(zip(codes, self.labels.name("layer", codes), strict=True))
 
     def fitted_jobs(self) -> list[Job]:
-        """Those of the layers that every model fits."""
-        self.require((file for job in self.jobs for file in (job.links, job.fit)), "fit")
         failures = self.failures()
         return [job for job in self.jobs if job.layer.name not in failures]
 
@@ -49,30 +59,96 @@ class Study(BaseStudy[TriadSettings]):
         reasons = ((job.layer.name, (self.notes(job.fit) or {}).get("failure")) for job in self.jobs)
         return {name: reason for name, reason in reasons if reason}
 
-    def commit(self) -> None:
-        self.keep_only(STAGE_FOLDERS, (artifact for job in self.jobs for artifact in job.files))
+    @staticmethod
+    def reading_settings(settings: TriadSettings) -> Any:
+        return settings.flows, settings.aggregate
 
+    @staticmethod
+    def read(inputs: Sequence[Sources], settings: TriadSettings) -> Reading:
+        flows = read_flows(inputs[0], settings.flows)
+        fresh = list(splitting.split(flows, settings.aggregate))
+        log.info("rows: %s", ", ".join(f"{entry.rows:,} {entry.item}" for entry in flows.ledger))
+        return Reading(Contents([layer for layer, _ in fresh], flows.ledger), fresh)
 
-@contextmanager
-def begun(sources: Sources, out: Path, given: Given) -> Iterator[Study]:
-    """Lock the folder and bring `layers/` up to date. Nothing changes until all input has been found good."""
-    settings = checked(TriadSettings, given)
-    workspace = Workspace(out, "triads")
-    with workspace.locked(create=True):
-        files = list(sources) if isinstance(sources, Sequence) else []
-        digest = fingerprint(input_fingerprint(files, settings.flows), settings.aggregate) if files else None
-        study, fresh = Study.of_same_input(workspace, settings, digest), []
-        if study is None or any(study.lacks(job.links) for job in study.jobs):
-            flows = read_flows(sources, settings.flows)
-            fresh = list(splitting.split(flows, settings.aggregate))
-            contents = Contents([layer for layer, _ in fresh], flows.ledger)
-            study = Study.of_input(workspace, settings, files, digest, contents)
-            log.info("rows: %s", ", ".join(f"{entry.rows:,} {entry.item}" for entry in flows.ledger))
-        splitting.refuse_oversized(study.layers, any(job.is_weighted for job in study.jobs))
-        study.labels  # noqa: B018 (a bad table of labels is bad input too)
-        study.commit()
-        lacking = {job.layer.name: job.links for job in study.jobs if study.lacks(job.links)}
+    def write_layers(self, fresh: Any) -> None:
+        lacking = {job.layer.name: job.links for job in self.jobs if self.lacks(job.links)}
         for layer, links in fresh:
             if layer.name in lacking:
                 layers.write(lacking[layer.name], layer, links)
-        yield study
+
+    def layer_files(self) -> Iterable[Artifact]:
+        return (job.links for job in self.jobs)
+
+    def files(self) -> Iterable[Artifact]:
+        return (artifact for job in self.jobs for artifact in job.files)
+
+    def check(self) -> None:
+        splitting.refuse_oversized(self.layers, any(job.is_weighted for job in self.jobs))
+        self.labels  # noqa: B018
+
+    def _parts(self) -> list[tuple[Job, int]]:
+        return [(job, part) for job in self.fitted_jobs() for part in range(len(job.parts))]
+
+    def fit_steps(self) -> list[Step]:
+        return [Step(Task(partial(tasks.fit, job), *costs.fitting(job)), job.fit) for job in self.jobs]
+
+    def sample_steps(self) -> list[Step]:
+        return [
+            Step(
+                Task(partial(tasks.sample, job, part), *costs.sampling(job, part)),
+                job.samples[part],
+                (),
+                costs.disk_needed(job, part),
+            )
+            for job, part in self._parts()
+        ]
+
+    def count_steps(self, stored: bool = True) -> list[Step]:
+        return [
+            Step(
+                Task(partial(tasks.count, job, part, stored=stored), *costs.sampling(job, part)),
+                job.made_from_samples(part)[-1],
+                [job.samples[part]],
+            )
+            for job, part in self._parts()
+        ]
+
+    def test_steps(self) -> list[Step]:
+        jobs = self.fitted_jobs() if self.settings.calibration else []
+        return [Step(Task(partial(tasks.calibrate, job), *costs.calibrating(job)), job.calibration) for job in jobs]
+
+    def count_unstored(self) -> None:
+        self.do("count", [*self.count_steps(stored=False), *self.test_steps()])
+
+    def publish(self, show: Show | None) -> None:
+        jobs, settings = self.fitted_jobs(), self.settings
+        labels = self.layer_labels
+        self.name_unlabelled("layer", [code for code in labels if code != AGGREGATE])
+        made_from = [artifact.key for job in jobs for artifact in job.measured], self.failures(), labels
+        record = new_record(self.manifest, {name: getattr(settings, name) for name in _ON_RECORD}, made_from)
+        folder = ResultFolder(self.workspace.root, "report")
+        if folder.is_current(record):
+            log.info("report: up to date")
+            tables = folder.tables(folder.record() or {})
+        else:
+            notes = [self.notes(job.fit) or {} for job in jobs]
+            work = [
+                Task(partial(score, job, noted), costs.scoring(job)) for job, noted in zip(jobs, notes, strict=True)
+            ]
+            scored = [entry for entries in self.runner.run("report", work) for entry in entries]
+            diagnostics = [
+                {"layer": job.layer.name, "model": job.model_name, **part}
+                for job, noted in zip(jobs, notes, strict=True)
+                for part in noted["parts"]
+            ]
+            tables = report_tables(self.contents, settings, scored, diagnostics, self.failures(), labels)
+            files = {f"{name}.csv": to_csv(tables[name]) for name in _AS_CSV}
+            folder.publish(record, tables, {**files, "index.html": triad_page.render(tables, record).encode()})
+        if show:
+            show(summary(tables, settings, self.workspace.shown / "report"))
+
+    def finish(self) -> None:
+        if failures := self.failures():
+            reasons = "".join(f"\n  {name!r}: {reason}" for name, reason in failures.items())
+            remedy = "A larger max_steps in the config can help."
+            raise LayersFailed(f"{counted(len(failures), 'layer')} failed; any others are done.{reasons}\n{remedy}")

@@ -24,7 +24,8 @@ FOLDERS = ("layers", "fit", "sample", "count", SCRATCH)
 @dataclass(frozen=True)
 class Plan:
     root: Path
-    version: str
+    fits_version: str
+    draws_version: str
     settings: SynergySettings
     contents: Contents
 
@@ -94,6 +95,8 @@ class Plan:
         return fingerprint([self._sample_keys[year] for year in years_of(pairs)])
 
     def _artifact(self, folder: str, name: str, **recipe: Any) -> Artifact:
+        version = self.fits_version
         if folder not in ("layers", "fit"):
+            version = self.draws_version
             recipe["settings"] = {"samples": self.settings.samples, "seed": self.settings.seed}
-        return Artifact(self.root / folder / file_name(name), {"name": name, **recipe}, self.version)
+        return Artifact(self.root / folder / file_name(name), {"name": name, **recipe}, version)

@@ -1,8 +1,11 @@
 """Writes `report/` and `scan/`, and keeps the scan in step with the data and the settings."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -13,11 +16,13 @@ from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.synergy import costs
 from triads_cli.pipeline.synergy.plan import SCAN_PARTS
 from triads_cli.pipeline.synergy.scanning import Scan
-from triads_cli.pipeline.synergy.study import Study
 from triads_cli.pipeline.synergy.tables import Lag, Tables, input_tables, with_labels
 from triads_cli.report.csv import to_csv
 from triads_cli.report.synergy import page as synergy_page
 from triads_cli.report.tables import least_p
+
+if TYPE_CHECKING:
+    from triads_cli.pipeline.synergy.study import SynergyStudy as Study
 
 log = logging.getLogger("triads")
 _CSV_ROWS = 100_000  # of the tables that can have millions

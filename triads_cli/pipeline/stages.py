@@ -1,0 +1,282 @@
+"""The one stage driver: `fit`, `sample`, `count` and `report`, for either analysis.
+
+An analysis is a subclass of `Study`. It lists the steps of each stage, and the driver does those whose files are not
+up to date. `given` holds settings, as in a config file.
+"""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self
+
+import msgspec
+
+from triads_cli import __version__
+from triads_cli.ingest.labels import Labels, read_labels
+from triads_cli.ingest.loading import Sources
+from triads_cli.pipeline.provenance import FORMAT, fingerprint, input_fingerprint
+from triads_cli.pipeline.runner import Runner, Task
+from triads_cli.pipeline.settings import SettingsType, checked, merged
+from triads_cli.pipeline.store import Artifact
+from triads_cli.pipeline.workspace import Manifest, Workspace, size_text
+from triads_cli.text import Show, counted, listed, listing
+
+Given = Mapping[str, Any]
+log = logging.getLogger("triads")
+
+
+class Step(NamedTuple):
+    """A task, the file that it writes, the stored samples that it reads, and about how many bytes it writes."""
+
+    task: Task[Any]
+    makes: Artifact
+    needs: Sequence[Artifact] = ()
+    disk: float = 0
+
+
+class Reading(NamedTuple):
+    """An input that has just been read: what the manifest keeps of it, and its layers for `write_layers`."""
+
+    contents: Any
+    layers: Any
+
+
+class Study(ABC, Generic[SettingsType]):
+    """One analysis in its output folder."""
+
+    analysis: ClassVar[str]
+    folders: ClassVar[tuple[str, ...]]  # those that hold its stage files
+    fixed_by_fit: ClassVar[tuple[str, ...]]  # the settings that later stages cannot change
+    settings_type: type[SettingsType]
+
+    # What each analysis says about itself.
+
+    @staticmethod
+    @abstractmethod
+    def reading_settings(settings: SettingsType) -> Any:
+        """The settings that decide which layers come out of the input."""
+
+    @staticmethod
+    @abstractmethod
+    def read(inputs: Sequence[Sources], settings: SettingsType) -> Reading:
+        """Read and check the input. Changes nothing in the folder."""
+
+    @abstractmethod
+    def write_layers(self, layers: Any) -> None:
+        """Write those of `layer_files` that are not up to date."""
+
+    @abstractmethod
+    def layer_files(self) -> Iterable[Artifact]:
+        """The files that can be made from the input alone."""
+
+    @abstractmethod
+    def files(self) -> Iterable[Artifact]:
+        """Every stage file that may stay in the folder."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse bad settings, labels or sizes before anything changes."""
+
+    @abstractmethod
+    def fit_steps(self) -> list[Step]:
+        """The steps that fit the null models."""
+
+    @abstractmethod
+    def sample_steps(self) -> list[Step]:
+        """The steps that draw and store the ensembles."""
+
+    @abstractmethod
+    def count_steps(self) -> list[Step]:
+        """The steps that measure the stored ensembles."""
+
+    @abstractmethod
+    def count_unstored(self) -> None:
+        """Bring the files of `count_steps` and `test_steps` up to date, and keep no samples."""
+
+    def test_steps(self) -> list[Step]:
+        """The steps that need the layers and no ensemble. `count` does them, and `report` any that are left."""
+        return []
+
+    @abstractmethod
+    def publish(self, show: Show | None) -> None:
+        """Bring the report up to date, and show its summary."""
+
+    def finish(self) -> None:
+        """Tell of whatever failed on the way, at the end of every stage."""
+
+    # What the driver gives them.
+
+    def __init__(self, workspace: Workspace, manifest: Manifest, settings: SettingsType) -> None:
+        self.workspace, self.settings = workspace, settings
+        self.manifest = msgspec.structs.replace(manifest, format=FORMAT, settings=settings.stored())
+        self._changed = [name for name, value in manifest.settings.items() if value != self.manifest.settings.get(name)]
+        self.runner = Runner(settings)
+        self._notes: dict[Path, dict[str, Any] | None] = {}
+
+    @classmethod
+    @contextmanager
+    def from_input(cls, inputs: Sequence[Sources], out: Path, given: Given) -> Iterator[Self]:
+        """Lock the folder and bring `layers/` up to date. Nothing changes until all input has been found good."""
+        settings, workspace = checked(cls.settings_type, given), Workspace(out, cls.analysis)
+        files = [list(sources) if isinstance(sources, Sequence) else [] for sources in inputs]
+        with workspace.locked(create=True):
+            digest = input_fingerprint(files, cls.reading_settings(settings)) if all(files) else None
+            stored, reading = workspace.stored_manifest(), None
+            study = cls(workspace, stored, settings) if stored and stored.input_fingerprint == digest else None
+            if study is None or any(map(study.lacks, study.layer_files())):
+                reading = cls.read(inputs, settings)
+                contents = msgspec.json.decode(msgspec.json.encode(reading.contents))
+                manifest = Manifest(
+                    version=__version__,
+                    analysis=cls.analysis,
+                    settings={},
+                    inputs=[path.name for paths in files for path in paths],
+                    input_fingerprint=digest or fingerprint(contents),
+                    contents=contents,
+                )
+                study = cls(workspace, manifest, settings)
+            study.commit()
+            if reading:
+                study.write_layers(reading.layers)
+                del reading
+            yield study
+
+    @classmethod
+    def stored(cls, out: Path, given: Given) -> Self:
+        """Open the folder as `fit` left it, under the settings that a later stage may change."""
+        workspace = Workspace(out, cls.analysis)
+        manifest = workspace.manifest()
+        changes = {name: value for name, value in given.items() if name not in cls.fixed_by_fit}
+        return cls(workspace, manifest, checked(cls.settings_type, merged(manifest.settings, changes)))
+
+    @classmethod
+    @contextmanager
+    def resumed(cls, out: Path, given: Given) -> Iterator[Self]:
+        """Lock and open a folder whose fits are all there."""
+        with Workspace(out, cls.analysis).locked():
+            study = cls.stored(out, given)
+            study.require([*study.layer_files(), *(step.makes for step in study.fit_steps())], "fit")
+            yield study
+
+    def ready_to_draw(self) -> Self:
+        """The study under which new samples may be drawn.
+
+        Another version draws other samples from the same seed, so its samples and counts are then out of date.
+        """
+        if self.manifest.draws_version == __version__:
+            return self
+        log.warning("Version %s drew this folder's samples, so all are drawn anew.", self.manifest.draws_version)
+        return type(self)(self.workspace, msgspec.structs.replace(self.manifest, drawn_by=__version__), self.settings)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return read_labels(self.settings.labels)
+
+    def name_unlabelled(self, kind: str, codes: Sequence[str]) -> None:
+        """Tell the user which codes the tables of labels lack."""
+        if unnamed := self.labels.unnamed(kind, codes):
+            log.info("labels: no name for %s: %s", counted(len(unnamed), f"{kind} code"), listing(unnamed))
+
+    def notes(self, artifact: Artifact) -> dict[str, Any] | None:
+        """What the file's writer noted, or None until the file is up to date."""
+        if self._notes.get(artifact.path) is None:
+            self._notes[artifact.path] = artifact.notes()
+        return self._notes[artifact.path]
+
+    def lacks(self, artifact: Artifact) -> bool:
+        return self.notes(artifact) is None
+
+    def undone(self, steps: Iterable[Step]) -> list[Step]:
+        return [step for step in steps if self.lacks(step.makes)]
+
+    def require(self, artifacts: Iterable[Artifact], stage: str) -> None:
+        """Stop, naming the stage to run first, unless all these files are up to date."""
+        for artifact in filter(self.lacks, artifacts):
+            if self._changed:
+                names = listed(f"`{name}`" for name in self._changed)
+                raise self.workspace.too_early(stage, f"no results for the {names} now given", ", and give it the same")
+            path = artifact.path.relative_to(self.workspace.root).as_posix()
+            raise self.workspace.too_early(stage, f"no whole, up-to-date {path}")
+
+    def require_disk(self, steps: Sequence[Step]) -> None:
+        """Stop unless these steps' samples fit on the disk, once those that they replace are gone."""
+        if needed := sum(step.disk for step in steps):
+            freed = sum(step.makes.path.stat().st_size for step in steps if step.makes.path.exists())
+            remedy = "Free some, give fewer --samples, or use `run`, which keeps none."
+            self.workspace.require_disk(needed - freed, remedy)
+            log.info("sample: needs about %s of disk", size_text(needed))
+
+    def commit(self) -> None:
+        """Store the settings, and remove what was made from other data or with other settings."""
+        self.check()
+        self.workspace.save(self.manifest)
+        self.workspace.sweep(self.folders, self.files(), is_current=lambda artifact: not self.lacks(artifact))
+
+    def do(self, stage: str, steps: Iterable[Step]) -> None:
+        """Do those of the steps whose files are not up to date."""
+        tasks = [step.task for step in self.undone(steps)]
+        self.runner.run(stage, tasks)
+        if self.settings.scheduler:  # only there does a run outlive a worker
+            self.workspace.sweep_unfinished()
+        log.info("%s: %s", stage, "done" if tasks else "up to date")
+
+
+Analysis = type[Study[Any]]
+
+
+def run(analysis: Analysis, inputs: Sequence[Sources], out: Path, given: Given, show: Show | None = None) -> None:
+    """Do all four stages, without keeping the samples."""
+    with analysis.from_input(inputs, out, given) as study:
+        study.do("fit", study.fit_steps())
+        study.count_unstored()
+        study.publish(None if study.settings.quiet else show)
+        study.finish()
+
+
+def fit(analysis: Analysis, inputs: Sequence[Sources], out: Path, given: Given) -> None:
+    """Read the input, and fit the null models."""
+    with analysis.from_input(inputs, out, given) as study:
+        study.do("fit", study.fit_steps())
+        study.finish()
+
+
+def sample(analysis: Analysis, out: Path, given: Given) -> None:
+    """Draw and store the ensembles."""
+    with analysis.resumed(out, given) as study:
+        if study.undone(study.sample_steps()):
+            study = study.ready_to_draw()
+        steps = study.undone(study.sample_steps())
+        study.require_disk(steps)
+        study.commit()
+        study.do("sample", steps)
+        study.finish()
+
+
+def count(analysis: Analysis, out: Path, given: Given) -> None:
+    """Measure the stored ensembles, and run the tests."""
+    with analysis.resumed(out, given) as study:
+        steps = _countable(study)
+        study.commit()
+        study.do("count", [*steps, *study.test_steps()])
+        study.finish()
+
+
+def report(analysis: Analysis, out: Path, given: Given, show: Show | None = None) -> None:
+    """Write the tables and the page."""
+    with analysis.resumed(out, given) as study:
+        study.require((step.makes for step in _countable(study)), "count")
+        study.commit()
+        if steps := study.undone(study.test_steps()):
+            study.do("test", steps)
+        study.publish(None if study.settings.quiet else show)
+        study.finish()
+
+
+def _countable(study: Study[Any]) -> list[Step]:
+    """The steps of `count` that are still to do. Stops if their samples are not stored."""
+    steps = study.undone(study.count_steps())
+    study.require((file for step in steps for file in step.needs), "sample")
+    return steps
