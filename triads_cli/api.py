@@ -86,4 +86,4 @@ def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:
             analyse(folder)
         except LayersFailed as failure:
             warnings.warn(str(failure), stacklevel=3)
-        return {name: table.to_pandas() for name, table in read_report(folder)[0].items()}
+        return read_report(folder)[0]

@@ -55,7 +55,8 @@ def section(title: str, header: list[str], rows: list[list[Any]], most: int | No
 
 
 def _finished(out: Path) -> Finished:
-    tables, record = read_report(out)
+    frames, record = read_report(out)
+    tables = {name: pa.Table.from_pandas(frame) for name, frame in frames.items()}
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
     shared = record["settings"].keys() & _DECISIVE

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pandas as pd
 import pyarrow as pa
 
 from triads_cli import __version__
@@ -60,19 +61,24 @@ class ResultFolder:
         stored = self.record()
         return stored is not None and stored["key"] == record["key"]
 
-    def tables(self, record: Record) -> dict[str, pa.Table]:
+    def tables(self, record: Record) -> dict[str, pd.DataFrame]:
         paths = [self.path / name for name in record["files"] if name.endswith(".parquet")]
-        return {path.stem: Artifact(path, {}).read() for path in paths}
+        return {path.stem: Artifact(path, {}).read().to_pandas() for path in paths}
 
-    def publish(self, record: Record, tables: Mapping[str, pa.Table], files: Mapping[str, bytes]) -> None:
+    def publish(
+        self, record: Record, tables: Mapping[str, pd.DataFrame | pa.Table], files: Mapping[str, bytes]
+    ) -> None:
         """Write the new folder beside the old one, which stays whole until they change places."""
         self._finish_exchange()
         self._next.mkdir()
         try:
             for name, table in tables.items():
-                Artifact(self._next / f"{name}.parquet", record).write(table)
-            for name, content in files.items():
-                (self._next / name).write_bytes(content)
+                content = (
+                    pa.Table.from_pandas(table, preserve_index=False) if isinstance(table, pd.DataFrame) else table
+                )
+                Artifact(self._next / f"{name}.parquet", record).write(content)
+            for name, data in files.items():
+                (self._next / name).write_bytes(data)
             digests = {path.name: file_digest(path) for path in sorted(self._next.iterdir())}
             (self._next / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode({**record, "files": digests})))
             self._refuse_overwriting(set(digests))
@@ -113,7 +119,7 @@ class ResultFolder:
                 shutil.rmtree(leftover)
 
 
-def read_report(out: Path) -> tuple[dict[str, pa.Table], Record]:
+def read_report(out: Path) -> tuple[dict[str, pd.DataFrame], Record]:
     """The report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")
     record = report.record()

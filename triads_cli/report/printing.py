@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pyarrow as pa
 import vl_convert
 
 from triads_cli.errors import InputError, TriadsError
@@ -31,7 +32,8 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
     convert = _FORMATS.get(file.suffix.lower())
     if convert is None:
         raise InputError(f"The ending of {file} names no format. The formats are {listed(_FORMATS)}.")
-    tables, record = read_report(out)
+    frames, record = read_report(out)
+    tables = {name: pa.Table.from_pandas(frame) for name, frame in frames.items()}
     if record["analysis"] == "synergy":
         figure = _chosen(synergy_figures.FIGURES, name, SynergyResults(tables, record), choice)
     else:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from triads_cli.errors import LayersFailed
 from triads_cli.ingest.flows import read_flows
@@ -129,7 +130,7 @@ class MotifStudy(Study[TriadSettings]):
         folder = ResultFolder(self.workspace.root, "report")
         if folder.is_current(record):
             log.info("report: up to date")
-            tables = folder.tables(folder.record() or {})
+            tables = {name: pa.Table.from_pandas(frame) for name, frame in folder.tables(folder.record() or {}).items()}
         else:
             notes = [self.notes(job.fit) or {} for job in jobs]
             work = [

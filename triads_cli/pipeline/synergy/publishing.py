@@ -41,11 +41,13 @@ def publish_report(study: Study) -> pa.Table:
     record = new_record(study.manifest, settings, made_from, scan=scanned and scanned["key"])
     if folder.is_current(record):
         log.info("report: up to date")
-        return folder.tables({"files": ["signal.parquet"]})["signal"]
+        return pa.Table.from_pandas(folder.tables({"files": ["signal.parquet"]})["signal"])
     for kind, names in study.names.items():
         study.name_unlabelled(kind, list(names))
     tables = _report_tables(study)
-    shown = tables | {f"scan_{name}": table for name, table in (scan.tables(scanned) if scanned else {}).items()}
+    shown = tables | {
+        f"scan_{name}": pa.Table.from_pandas(table) for name, table in (scan.tables(scanned) if scanned else {}).items()
+    }
     files = _as_csv({**tables, "links": _best(tables["links"], plan.settings.alpha), "lambda": _best(tables["lambda"])})
     folder.publish(record, tables, {**files, "index.html": synergy_page.render(shown, record).encode()})
     return tables["signal"]
@@ -57,7 +59,7 @@ def publish_scan(study: Study, scan: Scan) -> Tables:
         scanned = Lag(study.plan, scan.lag, study.plan.matrices(scan.pairs)).scan_tables(*scan.read())
         tables = {name: with_labels(table, study.names) for name, table in scanned.items()}
         folder.publish(record, tables, _as_csv(tables))
-    return folder.tables(folder.record() or {})
+    return {name: pa.Table.from_pandas(frame) for name, frame in folder.tables(folder.record() or {}).items()}
 
 
 def refresh_scan(study: Study) -> None:
