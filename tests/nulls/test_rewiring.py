@@ -6,7 +6,7 @@ from scipy import stats
 
 from tests.reference import all_graphs, degrees_of, matrices_of, network_of, random_weights
 from triads_cli.kernels.chain import link_table
-from triads_cli.kernels.chain.rewiring import chain
+from triads_cli.kernels.chain.rewiring import rewired
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
 
@@ -14,7 +14,7 @@ each_model = pytest.mark.parametrize("model", MODELS)
 
 
 def visited(linked, model, samples):
-    batches = chain(network_of(linked), MODELS[model], stream(0), samples)
+    batches = rewired(network_of(linked).batch(), MODELS[model], stream(0), samples)
     return np.concatenate([matrices_of(batch) for batch in batches]).astype(bool)
 
 

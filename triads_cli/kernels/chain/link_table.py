@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.data.arrays import Index, Ints, aligned_zeros
-from triads_cli.data.network import Network
+from triads_cli.data.network import Batch, Network
 from triads_cli.data.patterns import IN, MUTUAL, OUT
 from triads_cli.kernels.intrinsics import lowest_bit, mask_of, prefetch
 from triads_cli.kernels.jit import inlined, kernel
@@ -38,14 +38,19 @@ class LinkTable(NamedTuple):
 
 
 def link_table(network: Network, *, by_pair: bool) -> LinkTable:
-    batch = network.batch()
-    one_way = int(batch.offsets[1]) if by_pair else network.links
+    """The table of a network's links."""
+    return table_of(network.batch(), by_pair=by_pair)
+
+
+def table_of(batch: Batch, *, by_pair: bool) -> LinkTable:
+    """The table of the one network in a batch."""
+    one_way = int(batch.offsets[1 if by_pair else 2])
     links = np.column_stack([batch.source, batch.target])
     ends = np.concatenate([np.zeros((1, 2), np.uint32), links[:one_way], links[one_way::2]])
-    buckets = 0 if network.nodes**2 <= max(_DIRECT_CELLS, 4 * len(ends)) else len(ends) // _ITEMS_IN_BUCKET + 1
-    cells = aligned_zeros(_BUCKET * buckets or network.nodes**2, np.uint32)
+    buckets = 0 if batch.nodes**2 <= max(_DIRECT_CELLS, 4 * len(ends)) else len(ends) // _ITEMS_IN_BUCKET + 1
+    cells = aligned_zeros(_BUCKET * buckets or batch.nodes**2, np.uint32)
     item_mask = np.uint32((1 << len(ends).bit_length()) - 1)
-    table = LinkTable(ends, cells, np.uint64(network.nodes), item_mask, one_way + 1, np.uint64(buckets), by_pair)
+    table = LinkTable(ends, cells, np.uint64(batch.nodes), item_mask, one_way + 1, np.uint64(buckets), by_pair)
     _fill(table)
     return table
 

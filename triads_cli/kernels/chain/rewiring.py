@@ -20,10 +20,10 @@ from triads_cli.kernels.chain.link_table import (
     Trade,
     fetch,
     find,
-    link_table,
     put,
     remove,
     state_of,
+    table_of,
     trade_if,
 )
 from triads_cli.kernels.intrinsics import prefetch
@@ -39,20 +39,23 @@ _CACHED_ITEMS = 20_000
 _AHEAD = 12
 
 
-def chain(network: Network, model: Model, key: Key, samples: int) -> Iterator[Batch]:
-    """`samples` successive networks of a chain that starts at `network`."""
+def rewired(start: Batch, model: Model, key: Key, samples: int) -> Iterator[Batch]:
+    """`samples` successive networks of a chain that starts at the one network in `start`."""
+    if not samples:
+        return
+    nodes, links = start.nodes, len(start.source)
     # In a dense network few trades change anything, but its complement is sparse and has fixed degrees too.
-    is_dense = network.links > network.nodes * (network.nodes - 1) / 2
-    table = link_table(_complement(network) if is_dense else network, by_pair=model.fixes_reciprocity)
+    is_dense = links > nodes * (nodes - 1) / 2
+    table = table_of(_complement(start) if is_dense else start, by_pair=model.fixes_reciprocity)
     effort = _effort(table.first_mutual - 1, len(table.ends) - table.first_mutual)
-    lottery = np.sort(table.ends[1:], axis=None)  # nodes in proportion to their degree, which no move changes
-    size = batch_size(network.links)
+    lottery = table.ends[1:].flatten()  # nodes in proportion to their degree, which no move changes
+    size = batch_size(links)
     for first in range(0, samples, size):
         count = min(size, samples - first)
-        offsets = np.arange(2 * count + 1) // 2 * network.links
-        source, target = np.empty((2, count * network.links + 1), np.uint32)
+        offsets = np.arange(2 * count + 1) // 2 * links
+        source, target = np.empty((2, count * links + 1), np.uint32)
         _run(table, _arrangements(model.name), lottery, effort, key, first, is_dense, offsets, source, target)
-        yield Batch(network.nodes, offsets, source[:-1], target[:-1], np.empty(0, np.float32))
+        yield Batch(nodes, offsets, source[:-1], target[:-1], np.empty(0, np.float32))
 
 
 def _effort(one_way: int, mutual: int) -> tuple[int, int, int]:
@@ -61,11 +64,11 @@ def _effort(one_way: int, mutual: int) -> tuple[int, int, int]:
     return one_way + min(2 * one_way, 100), 2 * mutual + min(8 * mutual, 200), 4 + min(links // 8, 6 + links // 256)
 
 
-def _complement(network: Network) -> Network:
+def _complement(network: Batch) -> Batch:
     absent = ~np.eye(network.nodes, dtype=bool)
     absent[network.source, network.target] = False
     source, target = np.nonzero(absent)
-    return Network(network.nodes, source, target)
+    return Network(network.nodes, source, target).batch()
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.network import Batch, Network
 from triads_cli.errors import FitError
-from triads_cli.kernels.chain.rewiring import chain
+from triads_cli.kernels.chain.rewiring import rewired
 from triads_cli.motifs.census import census
 from triads_cli.motifs.scaling import levelled, scales
 from triads_cli.nulls.balancing import balanced
@@ -48,7 +48,7 @@ def _walk(
     shuffler = np.random.Generator(np.random.PCG64(int(stream(seed, "shuffle"))))
     values, null_networks, done = [], [], 0
     for side, length in enumerate((before, samples - before)):
-        for batch in chain(network, model, stream(seed, "chain", side), length):
+        for batch in rewired(network.batch(), model, stream(seed, "chain", side), length):
             if "intensity" in statistics and network.weight is not None:
                 copies = np.tile(network.weight.astype(np.float32), (batch.size, 1))
                 batch = batch._replace(weight=shuffler.permuted(copies, axis=1).ravel())

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
-from triads_cli.motifs import significance
+from triads_cli.nulls import monte_carlo
 from triads_cli.pipeline.settings import Level, Samples, Settings
 from triads_cli.report.synergy.schemas import ALL, RANDOM
 
@@ -46,7 +46,7 @@ class SynergySettings(Settings, frozen=True, kw_only=True):
 
     @property
     def most_extreme(self) -> int:
-        return significance.most_extreme(self.samples, self.alpha)
+        return monte_carlo.most_extreme(self.samples, self.alpha)
 
     @property
     def chance(self) -> float:

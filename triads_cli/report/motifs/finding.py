@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from triads_cli.motifs.significance import samples_for_a_lone_layer
+from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.tables import Row, matching
 

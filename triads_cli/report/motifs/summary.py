@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from triads_cli.data.patterns import TRIADS
 from triads_cli.ingest.spec import AGGREGATE
-from triads_cli.motifs.significance import samples_for_a_lone_layer
+from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
 from triads_cli.pipeline.motifs.scoring import NOISY
 from triads_cli.pipeline.motifs.settings import TriadSettings
 from triads_cli.text import aligned, counted, listing

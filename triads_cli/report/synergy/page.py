@@ -1,6 +1,6 @@
 """The synergy report's index.html."""
 
-from triads_cli.motifs.significance import samples_needed
+from triads_cli.nulls.monte_carlo import samples_needed
 from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Tables
 from triads_cli.report.synergy import charts as synergy_charts
