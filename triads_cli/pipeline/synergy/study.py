@@ -10,7 +10,7 @@ from typing import Any
 from triads_cli.errors import InputError
 from triads_cli.ingest.loading import Sources
 from triads_cli.ingest.panels import read_panel
-from triads_cli.motifs.significance import samples_needed
+from triads_cli.nulls.monte_carlo import samples_needed
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given, Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
