@@ -1,0 +1,184 @@
+"""The money test: do links that lie in a closed triad carry more than their two ends explain?
+
+It regresses the log weights of the observed links on the triads that hold them, and needs no null networks.
+docs/money.md gives the method.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from triads_cli.data.arrays import Bools, Floats, Ints
+from triads_cli.data.network import Network
+from triads_cli.data.patterns import CLOSED
+from triads_cli.kernels.census.links import triads_by_link
+from triads_cli.motifs.fixed_effects import FixedEffects
+
+_FEWEST_PAIRS = 10  # that in effect carry a slope
+_FEWEST_FREE = 10  # residual degrees of freedom
+_FEWEST_LINKS = 18  # supplier and user effects leave at most (sqrt(links) - 1)^2 degrees of freedom
+_NEGLIGIBLE = 1e-6  # a share of a sum of squares, or of a link's freedom
+_FLIPPED_PAIRS = 256
+
+NO_WEIGHTS = "The links have no weights."
+EQUAL_WEIGHTS = "All links have the same weight."
+NO_TRIADS = "No closed triad occurs."
+FEW_LINKS = "Too few links are left to compare, once suppliers and users are allowed for."
+EXPLAINED = "The weights follow from the suppliers and users alone."
+
+
+class MoneyTest(NamedTuple):
+    """Arrays over the triads of `CLOSED`, with NaN where a triad is not `testable`.
+
+    `factor` compares a link in one such triad with a link in none, and `low` and `high` bound it with 95% confidence.
+    `t` has the sign of its logarithm. `obstacle` says why no triad is testable, and is empty if one is.
+    """
+
+    factor: Floats
+    low: Floats
+    high: Floats
+    t: Floats
+    p_adjusted: Floats
+    testable: Bools
+    obstacle: str
+
+
+class _Residuals(NamedTuple):
+    """What the nuisance terms leave of `money[link]` and `triads[triad, link]`, and 1 - each link's leverage."""
+
+    money: Floats
+    triads: Floats
+    freedom: Floats
+
+
+def money_test(network: Network, key: np.uint64, flips: int, classes: Ints | None = None) -> MoneyTest:
+    """Test each closed triad for links that are heavier or lighter than their supplier and user explain.
+
+    `classes[kind, link]` are further classes of links to allow for. The p-values come from `flips` random changes of
+    sign, so the least is 1 / (flips + 1). They are adjusted over the testable triads.
+    """
+    if network.weight is None:
+        return _untestable(NO_WEIGHTS)
+    if network.links and network.weight.min() == network.weight.max():
+        return _untestable(EQUAL_WEIGHTS)
+    if network.links < _FEWEST_LINKS:
+        return _untestable(FEW_LINKS)
+    batch = network.batch()
+    counts = triads_by_link(batch)[np.array(CLOSED) - 1]
+    if not counts.any():
+        return _untestable(NO_TRIADS)
+    one_way = int(batch.offsets[1])
+    given = [] if classes is None else list(classes[:, _batch_order(network)])
+    ordered = Network(network.nodes, batch.source.astype(np.int64), batch.target.astype(np.int64), batch.weight)
+    residuals = _residualise(ordered, counts, [np.arange(network.links) >= one_way, *given])
+    if residuals.freedom.sum() < _FEWEST_FREE:
+        return _untestable(FEW_LINKS)
+    if not residuals.money.any():
+        return _untestable(EXPLAINED)
+    return _test_slopes(residuals, one_way, key, flips)
+
+
+def _untestable(obstacle: str) -> MoneyTest:
+    factor, low, high, t, p_adjusted = np.full((5, len(CLOSED)), np.nan)
+    return MoneyTest(factor, low, high, t, p_adjusted, np.zeros(len(CLOSED), bool), obstacle)
+
+
+def _batch_order(network: Network) -> Ints:
+    """Where each link of `network.batch()` stands in the network."""
+    numbered = Network(network.nodes, network.source, network.target, np.arange(network.links, dtype=float))
+    return numbered.batch().weight.astype(np.int64)
+
+
+def _residualise(network: Network, counts: Ints, classes: list[Ints]) -> _Residuals:
+    """Remove the effects of the ends and the classes, the product of the ends' log degrees, and the fit's curvature."""
+    assert network.weight is not None
+    out_degree, in_degree = network.margins()
+    suppliers, users = _centred(np.log(out_degree[network.source])), _centred(np.log(in_degree[network.target]))
+    columns = _centred(np.vstack([np.log(network.weight, dtype=float), np.log2(1.0 + counts), suppliers * users]))
+    effects = FixedEffects(network.source, network.target, classes)
+    terms = np.empty((0, network.links))  # orthonormal, and orthogonal to the effects
+
+    def residuals(values: Floats) -> Floats:
+        return np.ascontiguousarray(effects.residuals(np.ascontiguousarray(values.T)).T)
+
+    left = residuals(columns)
+    terms = _extended(terms, left[-1], columns[-1])
+    # Rounding and thresholds bend the relation between the ends and the weight.
+    fitted = columns[0] - _without(terms, left[0])
+    if fitted @ fitted > _NEGLIGIBLE * (columns[0] @ columns[0]):
+        powers = _centred(np.array([fitted**2, fitted**2 * fitted]))
+        for rest, power in zip(residuals(powers), powers, strict=True):
+            terms = _extended(terms, rest, power)
+    freedom = 1 - effects.leverage - (terms**2).sum(0)
+    left = _without(terms, left[:-1]) * (freedom > _NEGLIGIBLE)
+    left[(left**2).sum(1) <= _NEGLIGIBLE * (columns[:-1] ** 2).sum(1)] = 0
+    return _Residuals(left[0], left[1:], np.maximum(freedom, _NEGLIGIBLE))
+
+
+def _extended(terms: Floats, rest: Floats, whole: Floats) -> Floats:
+    """The orthonormal `terms` with one more, unless they and the effects explain it. `rest` is free of the effects."""
+    rest = _without(terms, rest)
+    is_new = rest @ rest > _NEGLIGIBLE * (whole @ whole)
+    return np.vstack([terms, rest / np.linalg.norm(rest)]) if is_new else terms
+
+
+def _without(terms: Floats, values: Floats) -> Floats:
+    return np.asarray(values - values @ terms.T @ terms)
+
+
+def _centred(values: Floats) -> Floats:
+    return np.asarray(values - values.mean(-1, keepdims=True))
+
+
+def _test_slopes(residuals: _Residuals, one_way: int, key: np.uint64, flips: int) -> MoneyTest:
+    """The two links of a mutual pair count as one observation, since their weights may be correlated."""
+
+    def by_pair(values: Floats) -> Floats:
+        return np.hstack([values[:, :one_way], values[:, one_way::2] + values[:, one_way + 1 :: 2]])
+
+    money, triads, freedom = residuals
+    mass = by_pair(triads**2)
+    pairs = mass.sum(1) ** 2 / np.maximum((mass**2).sum(1), np.finfo(float).tiny)
+    testable = pairs >= _FEWEST_PAIRS
+    if not testable.any():
+        return _untestable(FEW_LINKS)
+    triads, spread = triads[testable], mass.sum(1)[testable, None]
+    slope = triads @ money[:, None] / spread
+    scores = by_pair(triads * (money / np.sqrt(freedom)))
+    noise = np.linalg.norm(scores, axis=1, keepdims=True)
+    t = (slope * spread / noise)[:, 0]
+    errors = (money - slope * triads) / np.sqrt(np.maximum(freedom - triads**2 / spread, _NEGLIGIBLE))
+    error = np.linalg.norm(by_pair(triads * errors), axis=1) / spread[:, 0]
+    margin = stdtrit(np.minimum(pairs[testable], freedom.sum()), 0.975) * error
+    p = _step_down(np.abs(t), np.abs(_flipped_sums(scores / noise, key, flips)))
+    figures = np.full((5, len(CLOSED)), np.nan)
+    figures[:, testable] = *np.exp([slope[:, 0], slope[:, 0] - margin, slope[:, 0] + margin]), t, p
+    factor, low, high, t, p_adjusted = figures
+    return MoneyTest(factor, low, high, t, p_adjusted, testable, "")
+
+
+def _flipped_sums(scores: Floats, key: np.uint64, flips: int) -> Floats:
+    """`result[flip, triad]`: the sums of `scores[triad, pair]` under random signs, the same for all triads.
+
+    Only the pairs with the largest scores are flipped one by one. The sum over the many others is normal.
+    """
+    random = np.random.Generator(np.random.PCG64(int(key)))
+    size = (scores**2).sum(0)
+    is_large = size > (np.partition(size, -_FLIPPED_PAIRS)[-_FLIPPED_PAIRS] if len(size) > _FLIPPED_PAIRS else 0)
+    large, small = scores[:, is_large], scores * ~is_large
+    variances, axes = np.linalg.eigh(small @ small.T)
+    sums = random.standard_normal((flips, len(scores))) @ (axes * np.sqrt(np.maximum(variances, 0)) @ axes.T)
+    for block in np.split(sums, range(4096, flips, 4096)):
+        words = random.integers(256, size=(len(block), _FLIPPED_PAIRS // 8), dtype=np.uint8)
+        block += np.unpackbits(words, axis=1, count=large.shape[1]) @ (2 * large.T) - large.sum(1)
+    return sums
+
+
+def _step_down(observed: Floats, flipped: Floats) -> Floats:
+    """Westfall and Young's (1993) adjusted p: each value against the largest of itself and the weaker ones."""
+    order = np.argsort(observed, kind="stable")
+    as_large = (np.maximum.accumulate(flipped[:, order], axis=1) >= observed[order] - 1e-9).sum(0)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate((as_large[::-1] + 1) / (len(flipped) + 1))[::-1]
+    return adjusted
