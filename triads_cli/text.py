@@ -31,6 +31,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def amount(number: float | None) -> str:
+    """Write a number whole from 100 upwards, and with three significant digits below."""
+    if number is None or number != number:
+        return ""
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def percent(share: float) -> str:
+    """Write a share as in `0.52%` or `37.5%`."""
+    return f"{amount(float(f'{100 * share:.2g}') if share < 0.1 else 100 * share)}%"
+
+
 def aligned(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     """Lay out a table with text on the left and numbers on the right of their columns."""
     cells = [list(header), *([_cell(value) for value in row] for row in rows)]

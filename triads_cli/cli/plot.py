@@ -40,8 +40,8 @@ def plot(out: Path, file: Path, figure: str | None, title: bool, **choice: Any) 
       links       a heat map of the technology-product links
       triples     a table of the best triples
     """
+    from triads_cli.pipeline.plotting import write_figure
     from triads_cli.report.choice import Choice
-    from triads_cli.report.printing import write_figure
 
     write_figure(out, file, figure, Choice(**choice), titled=title)
     click.echo(file)

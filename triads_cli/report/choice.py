@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from triads_cli.errors import InputError
-from triads_cli.report.theme import Spec
 from triads_cli.text import listed, listing, quoted
 
 _MOST_SUGGESTED = 5
@@ -13,21 +12,17 @@ Value = TypeVar("Value")
 
 
 class Choice(NamedTuple):
+    """The options of `triads plot` that choose what a figure shows."""
+
     layers: tuple[str, ...] = ()
+    period: str | None = None
+    baseline: str | None = None
     statistic: str | None = None
     model: str | None = None
     rule: str | None = None
     regions: tuple[str, ...] = ()
     lag: int | None = None
     top: int | None = None
-
-
-class Figure(NamedTuple):
-    """A chart with its data."""
-
-    spec: Spec
-    title: str
-    subtitle: str
 
 
 def one_of(option: str, given: Value | None, available: Sequence[Value]) -> Value:

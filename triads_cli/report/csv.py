@@ -3,6 +3,7 @@
 import codecs
 import io
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -11,8 +12,9 @@ import pyarrow.csv
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def to_csv(table: pa.Table) -> bytes:
-    """UTF-8 with the byte-order mark that Excel needs for accents; text that looks like a formula gains a `'`."""
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """Write UTF-8 with the byte-order mark that Excel needs. Text that looks like a formula gains a `'`."""
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     file = io.BytesIO()
     file.write(codecs.BOM_UTF8)
     pyarrow.csv.write_csv(pa.Table.from_arrays([_inert(column) for column in table.columns], table.column_names), file)

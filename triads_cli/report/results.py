@@ -1,15 +1,18 @@
-"""What a page or a figure is made from."""
+"""What a page, a figure or a summary is made from: a report's tables and its record."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from triads_cli.report.tables import Row
+from triads_cli.data.arrays import Floats
 
-Tables = Mapping[str, pa.Table]
+Tables = Mapping[str, pd.DataFrame]
 Record = Mapping[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,35 @@ class Results:
         return settings
 
     def rows(self, table: str) -> list[Row]:
-        """Empty for a table that this report lacks."""
-        rows: list[Row] = self.tables[table].to_pylist() if table in self.tables else []
-        return rows
+        """The rows of a table; none for a table that this report lacks."""
+        return records(self.tables[table]) if table in self.tables else []
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """Turn a table into rows of plain Python values, with None for whatever is missing."""
+    rows: list[Row] = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).to_pylist()
+    return rows
+
+
+def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:
+    """Keep the rows that have all the wanted values."""
+    return [row for row in rows if all(row[name] == value for name, value in wanted.items())]
+
+
+def packed(frame: pd.DataFrame, digits: int = 4) -> dict[str, list[Any]]:
+    """Turn a table into columns for a page's JSON, with short floats. `rowsOf` in page.js reads them."""
+    return {
+        str(name): shortened(column.to_numpy(float, na_value=np.nan), digits)
+        if pd.api.types.is_float_dtype(column)
+        else column.to_numpy(object, na_value=None).tolist()
+        for name, column in frame.items()
+    }
+
+
+def shortened(values: Floats, digits: int = 4) -> list[float]:
+    """Round to significant digits, but never the digits before the point."""
+    with np.errstate(all="ignore"):
+        decimals = digits - 1 - np.floor(np.log10(np.abs(values)))
+        scale = 10.0 ** np.clip(np.nan_to_num(decimals), 0, 22)
+        short: list[float] = (np.round(values * scale) / scale).tolist()
+    return short

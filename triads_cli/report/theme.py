@@ -5,6 +5,7 @@ from typing import Any
 
 Spec = dict[str, Any]
 
+PAPER = "#ffffff"
 INK = "#1f2933"
 MUTED = "#5f6b76"
 PALE = "#d5dbe1"
@@ -15,11 +16,24 @@ BELOW = "#0072b2"
 SERIES = ("#332288", "#44aa99", "#ddaa33", "#882255", "#88ccee", "#117733", "#cc6677", "#999933")
 # One fewer than the colours, so that the two cycles together tell 56 series apart.
 SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "triangle-left")
+# Each colour on paper and on a dark screen. Pages know them as CSS variables, such as --ink.
+COLOURS = {
+    "paper": (PAPER, "#14181d"),
+    "ink": (INK, "#e4e8ec"),
+    "muted": (MUTED, "#9da8b3"),
+    "pale": (PALE, "#414b56"),
+    "grid": (GRID, "#262d35"),
+    "above": (ABOVE, "#f59a56"),
+    "below": (BELOW, "#62b5ee"),
+    "indigo": (SERIES[0], "#a79bf2"),
+    "wine": (SERIES[3], "#d873a5"),
+    "green": (SERIES[5], "#4fb872"),
+}
 
 _LABELS = {"labelColor": INK, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400}
 CONFIG: Spec = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "background": "white",
+    "background": PAPER,
     "padding": 8,
     "view": {"stroke": None},
     "concat": {"spacing": 24},

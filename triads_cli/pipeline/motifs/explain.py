@@ -104,7 +104,7 @@ def _is_explanation(file: Path) -> bool:
 def write_table(table: pa.Table, file: Path) -> None:
     with replacing(file) as unfinished:
         if file.suffix.lower() == ".csv":
-            unfinished.write_bytes(to_csv(table))
+            unfinished.write_bytes(to_csv(table.to_pandas()))
         else:
             pq.write_table(table, unfinished)
 

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import msgspec
-import pyarrow as pa
 
 from triads_cli.errors import LayersFailed
 from triads_cli.ingest.flows import read_flows
@@ -130,7 +129,7 @@ class MotifStudy(Study[TriadSettings]):
         folder = ResultFolder(self.workspace.root, "report")
         if folder.is_current(record):
             log.info("report: up to date")
-            tables = {name: pa.Table.from_pandas(frame) for name, frame in folder.tables(folder.record() or {}).items()}
+            tables = folder.tables(folder.record() or {})
         else:
             notes = [self.notes(job.fit) or {} for job in jobs]
             work = [
@@ -142,11 +141,12 @@ class MotifStudy(Study[TriadSettings]):
                 for job, noted in zip(jobs, notes, strict=True)
                 for part in noted["parts"]
             ]
-            tables = report_tables(self.contents, settings, scored, diagnostics, self.failures(), labels)
+            arrow = report_tables(self.contents, settings, scored, diagnostics, self.failures(), labels)
+            tables = {name: table.to_pandas() for name, table in arrow.items()}
             files = {f"{name}.csv": to_csv(tables[name]) for name in _AS_CSV}
-            folder.publish(record, tables, {**files, "index.html": triad_page.render(tables, record).encode()})
+            folder.publish(record, arrow, {**files, "index.html": triad_page.render(tables, record).encode()})
         if show:
-            show(summary(tables, settings, self.workspace.shown / "report"))
+            show(summary(tables, record, self.workspace.shown))
 
     def finish(self) -> None:
         if failures := self.failures():

@@ -19,7 +19,7 @@ from triads_cli.pipeline.synergy.scanning import Scan
 from triads_cli.pipeline.synergy.tables import Lag, Tables, input_tables, with_labels
 from triads_cli.report.csv import to_csv
 from triads_cli.report.synergy import page as synergy_page
-from triads_cli.report.tables import least_p
+from triads_cli.report.synergy.tables import least_p
 
 if TYPE_CHECKING:
     from triads_cli.pipeline.synergy.study import SynergyStudy as Study
@@ -116,4 +116,4 @@ def _best(table: pa.Table, highest_p: float = 1) -> pa.Table:
 
 
 def _as_csv(tables: Mapping[str, pa.Table]) -> dict[str, bytes]:
-    return {f"{name}.csv": to_csv(table) for name, table in tables.items() if name != "labels"}
+    return {f"{name}.csv": to_csv(table.to_pandas()) for name, table in tables.items() if name != "labels"}

@@ -2,7 +2,7 @@
 // The synergy report: the signal, and the best triples and links at a chosen region and lag.
 
 /** A labelled drop-down list, which calls `choose` with the position of its first and of every later choice. */
-function dropDown(name, labels, choose) {
+function picker(name, labels, choose) {
   const options = labels.map((label) => element("option", {}, label));
   const select = element("select", { change: () => choose(select.selectedIndex) }, ...options);
   choose(0);
@@ -54,6 +54,6 @@ function showLinks(lag) {
 
 const lags = Object.keys(report.links).sort((a, b) => a - b);
 const selections = report.signal.map(({ name, lag }) => `${name}, lag ${lag}`);
-byId("triple-choice").append(...dropDown("Region and lag", selections, (i) => showTriples(report.signal[i])));
-byId("link-choice").append(...dropDown("Lag", lags, (i) => showLinks(lags[i])));
+byId("triple-choice").append(...picker("Region and lag", selections, (i) => showTriples(report.signal[i])));
+byId("link-choice").append(...picker("Lag", lags, (i) => showLinks(lags[i])));
 draw("signal", report.charts.signal, report.signal.map(({ best, ...row }) => row));

@@ -6,6 +6,7 @@ const models = Object.keys(report.choices.model);
 const statistics = Object.keys(report.choices.statistic);
 const state = { model: report.leadModel, statistic: statistics[0], rule: Object.keys(report.choices.rule)[0], layer: null };
 
+const allScores = rowsOf(report.motifs.scores);
 const keyOf = ({ layer, model, statistic }) => `${model} ${statistic} ${layer}`;
 const blocks = new Map(rowsOf(report.motifs.blocks).map((test, block) => [keyOf(test), block]));
 const findings = new Map(rowsOf(report.findings).map((finding) => [keyOf(finding), finding]));
@@ -18,7 +19,7 @@ const side = (row) => ({ motif: 1, "anti-motif": -1 })[row[state.rule]] ?? 0;
 function scoresOf({ layer, name }, model, statistic) {
   const block = blocks.get(keyOf({ layer, model, statistic }));
   if (block === undefined) return [];
-  const rows = rowsOf(report.motifs.scores, block * report.triads.length, report.triads.length);
+  const rows = allScores.slice(block * 13, block * 13 + 13);
   return rows.map((row, i) => Object.assign(row, { triad: i + 1, name, model, statistic }));
 }
 
@@ -149,11 +150,9 @@ function update() {
 
 for (const [name, labels] of Object.entries(report.choices)) {
   if (name === "model" && report.layers.length === 1) continue; // only the map shows one model at a time
-  const choose = (value) => {
-    state[name] = value;
-    update();
-  };
-  byId("switches").append(buttonSwitch(name, labels, state[name], choose));
+  const first = state[name];
+  byId("switches").append(buttonSwitch(name, name, Object.entries(labels), first));
+  onAddress([name], () => update((state[name] = chosen(name, Object.keys(labels), first))));
 }
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));

@@ -5,10 +5,10 @@ from typing import Any
 
 from triads_cli.data.patterns import TRIADS
 from triads_cli.report import theme
-from triads_cli.report.glyphs import glyph
-from triads_cli.report.tables import Row
+from triads_cli.report.motifs.glyphs import glyph
+from triads_cli.report.motifs.results import MODELS, RULES, STATISTICS
+from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
-from triads_cli.report.wording import MODELS, RULES, STATISTICS
 
 _ROW_HEIGHT = 33
 _HEIGHT = _ROW_HEIGHT * len(TRIADS)

@@ -2,12 +2,12 @@
 
 from triads_cli.errors import InputError
 from triads_cli.report import theme
-from triads_cli.report.choice import Choice, Figure, find_layer, one_of
+from triads_cli.report.choice import Choice, find_layer, one_of
 from triads_cli.report.motifs import charts as triad_charts
-from triads_cli.report.motifs.results import TriadResults
-from triads_cli.report.tables import Row, matching
+from triads_cli.report.motifs.results import RULES, STATISTICS, TriadResults, layer_title
+from triads_cli.report.printing import Figure
+from triads_cli.report.results import Row, matching
 from triads_cli.report.theme import with_rows
-from triads_cli.report.wording import RULES, STATISTICS, layer_title
 from triads_cli.text import counted, listing, quoted
 
 

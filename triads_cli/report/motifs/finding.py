@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
 from triads_cli.report.motifs.results import TriadResults
-from triads_cli.report.tables import Row, matching
+from triads_cli.report.results import Row, matching
 
 
 class Finding(NamedTuple):

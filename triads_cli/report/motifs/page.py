@@ -6,11 +6,9 @@ from triads_cli.data.patterns import TRIADS
 from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.report.motifs import charts as triad_charts
 from triads_cli.report.motifs.finding import lead_finding
-from triads_cli.report.motifs.results import TriadResults
+from triads_cli.report.motifs.results import MODELS, RULES, STATISTICS, TriadResults
 from triads_cli.report.page import render_page
-from triads_cli.report.results import Record, Tables
-from triads_cli.report.tables import packed
-from triads_cli.report.wording import MODELS, RULES, STATISTICS
+from triads_cli.report.results import Record, Tables, packed
 
 _TEST = ("layer", "model", "statistic")
 _SCORES = ("observed", "share", "mean", "z", "z_low", "z_high", "band")
@@ -30,20 +28,20 @@ def render(tables: Tables, record: Record) -> str:
         },
         "leadModel": finding.model if finding else results.models[-1],
         "layers": results.layers,
-        "findings": packed(tables["findings"], (*_TEST, "q", "tested", "note")),
+        "findings": packed(tables["findings"][[*_TEST, "q", "tested", "note"]]),
         "motifs": _motifs(tables),
         "deviations": results.rows("deviations"),
         "prevalence": results.rows("prevalence"),
         "charts": _charts(results),
     }
-    return render_page("triads", results, data, finding=finding, triads=data["triads"])
+    return render_page("triads", results, data, finding=finding, triads=data["triads"], models=MODELS)
 
 
 def _motifs(tables: Tables) -> dict[str, Any]:
     """The scores in blocks of 13 rows, with each block's layer, model and statistic written once."""
-    motifs = tables["motifs"].sort_by([(name, "ascending") for name in (*_TEST, "triad")])
-    blocks = {name: motifs[name].to_pylist()[:: len(TRIADS)] for name in _TEST}
-    return {"blocks": blocks, "scores": packed(motifs, (*_SCORES, *_CALIBRATED))}
+    motifs = tables["motifs"].sort_values([*_TEST, "triad"])
+    blocks = {name: motifs[name].tolist()[:: len(TRIADS)] for name in _TEST}
+    return {"blocks": blocks, "scores": packed(motifs[[*_SCORES, *_CALIBRATED]])}
 
 
 def _charts(results: TriadResults) -> dict[str, Any]:

@@ -1,11 +1,28 @@
 """A triad report's tables, with the choices that its page and its figures both make."""
 
+from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 from triads_cli.ingest.spec import AGGREGATE
-from triads_cli.report.results import Results
-from triads_cli.report.tables import Row
-from triads_cli.report.wording import MODELS, RULES, STATISTICS, distinct_names, layer_title
+from triads_cli.report.results import Results, Row
+
+MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
+STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
+RULES = {"verdict": "Calibrated test", "band": "Published band"}
+
+
+def layer_title(name: str) -> str:
+    """A name that can stand alone as a heading, as a bare `2` cannot."""
+    if name == AGGREGATE:
+        return f"{name}, the sum of all layers"
+    return f"Layer {name}" if name.replace(".", "").isdigit() else name
+
+
+def distinct_names(labels: Mapping[str, str]) -> dict[str, str]:
+    """Each code's label, with the code added where two codes share a label."""
+    uses = Counter(labels.values())
+    return {code: label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()}
 
 
 class TriadResults(Results):
@@ -32,7 +49,7 @@ class TriadResults(Results):
     @cached_property
     def statistics(self) -> list[str]:
         """Those measured, which for a file without weights are fewer than those asked for."""
-        measured = set(self.tables["motifs"]["statistic"].to_pylist()) or {"count"}
+        measured = set(self.tables["motifs"]["statistic"]) or {"count"}
         return [statistic for statistic in STATISTICS if statistic in measured]
 
     @cached_property

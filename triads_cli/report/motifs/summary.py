@@ -1,23 +1,21 @@
 """The few lines that `report` prints."""
 
-from collections.abc import Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
-
-import pyarrow as pa
 
 from triads_cli.data.patterns import TRIADS
 from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
-from triads_cli.pipeline.motifs.scoring import NOISY
-from triads_cli.pipeline.motifs.settings import TriadSettings
+from triads_cli.report.results import Record, Tables, records
 from triads_cli.text import aligned, counted, listing
 
 _SHOWN = 10
 
 
-def summary(tables: Mapping[str, pa.Table], settings: TriadSettings, folder: Path) -> str:
-    layers, findings = tables["layers"].to_pylist(), tables["findings"].to_pylist()
+def summary(tables: Tables, record: Record, out: Path) -> str:
+    settings, folder = SimpleNamespace(**record["settings"]), out / "report"
+    layers, findings = records(tables["layers"]), records(tables["findings"])
     commodities = [layer for layer in layers if layer["layer"] != AGGREGATE]
     lost = [layer["label"] for layer in layers if layer["status"] != "ok"]
     heading = (
@@ -26,16 +24,16 @@ def summary(tables: Mapping[str, pa.Table], settings: TriadSettings, folder: Pat
     )
     paragraphs = [
         heading,
-        _overview(tables["overview"].to_pylist(), settings) if len(commodities) > 1 and findings else "",
+        _overview(records(tables["overview"]), settings) if len(commodities) > 1 and findings else "",
         _fingerprints([row for row in findings if row["model"] == settings.models[-1]], settings) if findings else "",
         f"No results for {counted(len(lost), 'layer')}: {listing(lost, 3)}. layers.csv says why." if lost else "",
-        _cautions(findings, sum(tables["motifs"]["borderline"].to_pylist())),
+        _cautions(findings, int(tables["motifs"]["borderline"].sum())),
         f"Open {folder / 'index.html'}. The tables are beside it.",
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _overview(rows: list[dict[str, Any]], settings: TriadSettings) -> str:
+def _overview(rows: list[dict[str, Any]], settings: SimpleNamespace) -> str:
     shown = {"model": "model", "statistic": "statistic", "tested": "layers tested"}
     if settings.calibration:
         shown |= {
@@ -51,7 +49,7 @@ def _overview(rows: list[dict[str, Any]], settings: TriadSettings) -> str:
     return table
 
 
-def _fingerprints(findings: list[dict[str, Any]], settings: TriadSettings) -> str:
+def _fingerprints(findings: list[dict[str, Any]], settings: SimpleNamespace) -> str:
     """For the strictest model, the layers with the strongest findings first."""
     lead = "fingerprint" if settings.calibration else "band_fingerprint"
     layers: dict[str, list[dict[str, Any]]] = {}
@@ -82,9 +80,7 @@ def _cautions(findings: list[dict[str, Any]], borderline: int) -> str:
     lines = []
     for note in dict.fromkeys(finding["note"] for finding in findings if finding["note"]):
         names = list(dict.fromkeys(finding["label"] for finding in findings if finding["note"] == note))
-        lines.append(
-            f"{'Take care with' if note == NOISY else 'Some tests are not possible in'} {listing(names, 3)}. {note}"
-        )
+        lines.append(f"Take care with {listing(names, 3)}. {note}")
     if borderline:
         lines.append(
             f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."

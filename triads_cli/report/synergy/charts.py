@@ -3,7 +3,7 @@
 from typing import Any
 
 from triads_cli.report import theme
-from triads_cli.report.tables import Row
+from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip, with_rows
 
 _HEAT = ["#ffffff", "#e3f2ee", "#5fb0c8", "#2561a8", "#1b1150"]

@@ -1,12 +1,13 @@
 """The synergy figures for print: each picks its rows from the report and gives them to a chart."""
 
 from triads_cli.errors import InputError
-from triads_cli.report.choice import Choice, Figure, one_of
+from triads_cli.report.choice import Choice, one_of
+from triads_cli.report.printing import Figure
 from triads_cli.report.synergy import charts as synergy_charts
-from triads_cli.report.synergy.results import SynergyResults
-from triads_cli.report.tables import rows_of
+from triads_cli.report.synergy.results import REGIONS, SynergyResults
+from triads_cli.report.synergy.tables import rows_of
 from triads_cli.report.theme import with_rows
-from triads_cli.report.wording import REGIONS, percent
+from triads_cli.text import percent
 
 _TOP = 12
 _RANKING = "A mean p over the year pairs is a ranking, not a test."

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from triads_cli.data.arrays import Ints
 from triads_cli.pipeline import columns
-from triads_cli.report.tables import Columns, categories, shortened
+from triads_cli.report.results import shortened
+from triads_cli.report.synergy.tables import Columns, categories
 
 _MOST_ROWS = 40
 _MOST_COLUMNS = 56

@@ -5,16 +5,19 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.report.results import Results
+from triads_cli.report.results import Results, Row, matching
 from triads_cli.report.synergy.heat_map import HeatMap
 from triads_cli.report.synergy.schemas import ALL, KIND_OF, RANDOM
-from triads_cli.report.tables import Columns, Row, least_p, matching
-from triads_cli.report.wording import REGIONS
+from triads_cli.report.synergy.tables import Columns, least_p
 
+REGIONS = {RANDOM: "random triples", ALL: "all triples"}
 _SHOWN_NUMBERS = {"p", "p_a", "p_b", "countries", "assist"}
 
 
 class SynergyResults(Results):
+    def rows(self, table: str) -> list[Row]:
+        return self.tables[table].to_pylist() if table in self.tables else []
+
     @cached_property
     def alpha(self) -> float:
         return float(self.settings["alpha"])

@@ -1,20 +1,15 @@
 """Arrow tables as plain Python, without importing pandas, which alone takes longer than a page does."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.data.arrays import Bools, Floats, Ints
+from triads_cli.data.arrays import Bools, Ints
 from triads_cli.pipeline import columns
+from triads_cli.report.results import Row
 
-Row = dict[str, Any]
 Columns = dict[str, list[Any]]
-
-
-def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:
-    return [row for row in rows if all(row[name] == value for name, value in wanted.items())]
 
 
 def rows_of(table: Columns) -> list[Row]:
@@ -26,25 +21,6 @@ def categories(column: pa.ChunkedArray) -> tuple[list[Any], Ints]:
     encoded = column.combine_chunks().dictionary_encode()
     values, positions = np.unique(np.array(encoded.dictionary.to_pylist(), dtype=object), return_inverse=True)
     return values.tolist(), positions.astype(np.int32)[columns.values(encoded.indices)]
-
-
-def shortened(values: Floats, digits: int = 4) -> list[float]:
-    """Round to significant digits, keeping whole numbers whole, so that the page's JSON is short."""
-    with np.errstate(all="ignore"):
-        decimals = digits - 1 - np.floor(np.log10(np.abs(values)))
-        scale = 10.0 ** np.clip(np.nan_to_num(decimals), 0, 22)
-        short: list[float] = (np.round(values * scale) / scale).tolist()
-    return short
-
-
-def packed(table: pa.Table, names: Iterable[str]) -> Columns:
-    """Columns for the page, with short floats. A null float is NaN here and null again in JSON."""
-    return {
-        name: shortened(columns.values(table[name]))
-        if pa.types.is_floating(table[name].type)
-        else table[name].to_pylist()
-        for name in names
-    }
 
 
 def least_p(table: pa.Table, among: Bools, most: int) -> pa.Table:

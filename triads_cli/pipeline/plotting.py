@@ -1,0 +1,32 @@
+"""`triads plot`: reads a folder's report and writes one of its figures to a file."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from triads_cli.errors import InputError
+from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.store import replacing
+from triads_cli.report.choice import Choice
+from triads_cli.report.motifs import figures as triad_figures
+from triads_cli.report.motifs.results import TriadResults
+from triads_cli.report.printing import FORMATS, chosen_figure, printed
+from triads_cli.report.synergy import figures as synergy_figures
+from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.text import listed
+
+
+def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, titled: bool = True) -> None:
+    """Draw the figure from what `out/report` shows, in the format that the ending of `file` names."""
+    ending = file.suffix.lower()
+    if ending not in FORMATS:
+        raise InputError(f"The ending of {file} names no format. The formats are {listed(FORMATS)}.")
+    tables, record = read_report(out)
+    if record["analysis"] == "synergy":
+        arrow = {name: pa.Table.from_pandas(frame) for name, frame in tables.items()}
+        figure = chosen_figure(synergy_figures.FIGURES, name, SynergyResults(arrow, record), choice)
+    else:
+        figure = chosen_figure(triad_figures.FIGURES, name, TriadResults(tables, record), choice)
+    content = printed(figure, ending, titled=titled)
+    with replacing(file) as unfinished:
+        unfinished.write_bytes(content)
