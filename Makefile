@@ -10,11 +10,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OUT ?= out/results
 
+# make would expand these to put them in each command's environment, and so run a name such as $(shell ...).
+unexport INPUT OUT CONFIG JOBS QUIET TECHNOLOGIES PRODUCTS
+
 # A name stays one word of plain text in the shell, whatever it holds. Only a leading ~/ is left to the shell.
 quoted = $(subst @@'~/,~/',$(if $(filter ~/%,$(firstword $(value $(1)))),@@)'$(subst ','\'',$(value $(1)))')
 option = $(if $(value $(2)),$(1) $(call quoted,$(2)))
 TRIADS := $(BIN)/triads
-COMMON = $(call option,--jobs,JOBS) $(if $(QUIET),--quiet)
+COMMON = $(call option,--jobs,JOBS) $(if $(value QUIET),--quiet)
 
 fit = $(TRIADS) fit $(call quoted,INPUT) -o $(call quoted,OUT) $(call option,--config,CONFIG) $(COMMON)
 later = $(TRIADS) $(1) $(call quoted,OUT) $(COMMON)

@@ -1,5 +1,6 @@
 """The `triads` command. Commands import the library only when they run, so that --help is instant."""
 
+import io
 import logging
 import os
 import sys
@@ -42,6 +43,21 @@ class _Program(OrderedGroup):
         raise click.exceptions.Exit(status)
 
 
+class _Messages(logging.Formatter):
+    """Marks warnings, so that they stand out from the lines of progress."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{'Warning: ' if record.levelno >= logging.WARNING else ''}{record.getMessage()}"
+
+
+def _print_any_name() -> None:
+    """Write UTF-8 to files and pipes, where Windows would use a code page that lacks most of the world's letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=stream.encoding if is_chosen else "utf-8", errors="backslashreplace")
+
+
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="triads")
 def main() -> None:
@@ -52,7 +68,10 @@ def main() -> None:
       triads example demo
       triads run demo/flows.csv -o demo/out
     """
-    logging.getLogger("triads").handlers = [logging.StreamHandler(sys.stderr)]
+    _print_any_name()
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Messages())
+    logging.getLogger("triads").handlers = [handler]
     tune_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
 

@@ -1,4 +1,4 @@
-"""Spreads tasks over the cores, or over a cluster, with joblib."""
+"""Spreads tasks over the cores with joblib, or over a Dask cluster."""
 
 import logging
 import os
@@ -8,10 +8,9 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
-from pathlib import Path
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import joblib
@@ -20,15 +19,16 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from triads_cli.errors import InputError, TriadsError
-from triads_cli.pipeline.memory import tune_memory
+from triads_cli.pipeline.memory import memory_limits, slurm_number, tune_memory
 from triads_cli.pipeline.settings import Execution
 
 Result = TypeVar("Result")
 log = logging.getLogger("triads")
 
-_STARTING_WORKERS = 0.8  # seconds
-_BUNDLE = 0.05  # seconds of work that make one trip to a worker worth while
+_WORKER_START_SECONDS = 0.8
 _WORKER_MEMORY = 300e6
+_SHORTEST_BUNDLE, _LONGEST_BUNDLE = 0.02, 1.0  # seconds of small tasks that travel to a worker together
+_QUIET_WAIT_SECONDS = 600  # for a cluster's first worker
 
 
 class Task(NamedTuple, Generic[Result]):
@@ -43,79 +43,81 @@ Bundle = list[tuple[int, Task[Any]]]
 
 
 class Runner:
+    """Runs tasks in this process, in local workers or on a cluster, as the settings and the amount of work say."""
+
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
-        self.jobs = execution.jobs or joblib.cpu_count()
+        self.jobs: int = execution.jobs or min(joblib.cpu_count(), slurm_number("CPUS_ON_NODE") or sys.maxsize)
         self._has_workers = False
         if execution.scheduler:
-            with _cluster(execution.scheduler):  # fail now, before anything in the folder has changed
-                pass
+            _connect(execution.scheduler).close()  # fail now, before anything in the folder has changed
 
     def memory(self) -> float:
-        """The bytes that all local workers together may use."""
+        """Return the bytes that all local workers together may use."""
         if self.execution.memory_gb:
             return self.execution.memory_gb * 1e9
-        available: int = psutil.virtual_memory().available
-        with suppress(OSError, ValueError):  # a container's own limit, which reads "max" where there is none
-            available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-        return 0.9 * available
+        used = psutil.Process().memory_info().rss
+        return 0.9 * float(min([psutil.virtual_memory().available, *(limit - used for limit in memory_limits())]))
 
     def run(self, stage: str, tasks: Sequence[Task[Result]]) -> list[Result]:
         """Do the tasks, largest first, and return their results in the order given."""
+        if not tasks:
+            return []
         results: dict[int, Result] = {}
-        hidden = self.execution.quiet or not tasks or not sys.stderr.isatty()
+        hidden = self.execution.quiet or not sys.stderr.isatty()
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
         total = sum(task.seconds for task in tasks) * (1 + 1e-9)
         with tqdm(total=total, desc=stage, disable=hidden, leave=False, bar_format=layout) as progress:
-            for done in self._spread(_bundles(tasks)):
+            for done in self._spread(tasks):
                 results |= done
                 progress.update(sum(tasks[index].seconds for index in done))
         return [results[index] for index in range(len(tasks))]
 
-    def _spread(self, bundles: list[Bundle]) -> Iterator[dict[int, Any]]:
-        if bundles and self.execution.scheduler:
-            with _cluster(self.execution.scheduler):
-                yield from _parallel(bundles, n_jobs=-1)
+    def _spread(self, tasks: Sequence[Task[Any]]) -> Iterator[dict[int, Any]]:
+        if self.execution.scheduler:  # its size can change at any time, so bundle as for a large one
+            yield from _on_cluster(self.execution.scheduler, _bundles(list(enumerate(tasks)), workers=256))
             return
-        for jobs, wave in self._waves(bundles):
-            seconds = sum(task.seconds for bundle in wave for _, task in bundle)
+        for jobs, wave in self._waves(tasks):
+            bundles, seconds = _bundles(wave, jobs), sum(task.seconds for _, task in wave)
             # Whoever asks for a number of workers gets them, unless there is next to nothing to share.
-            overhead = _BUNDLE if self.execution.jobs or self._has_workers else _STARTING_WORKERS
-            if len(wave) == 1 or seconds - seconds / jobs <= overhead:
-                yield from map(_work, wave)
+            overhead = 2 * _SHORTEST_BUNDLE if self.execution.jobs or self._has_workers else _WORKER_START_SECONDS
+            if len(bundles) == 1 or seconds - seconds / jobs <= overhead:
+                yield from map(_work, bundles)
                 continue
             self._has_workers = True
             with joblib.parallel_config(
                 "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
             ):
-                yield from _parallel(wave, n_jobs=jobs)
+                yield from _in_workers(bundles, jobs)
 
-    def _waves(self, bundles: list[Bundle]) -> list[tuple[int, list[Bundle]]]:
-        """Bundles grouped by how many of their kind fit in memory at once, the hungriest first."""
+    def _waves(self, tasks: Sequence[Task[Any]]) -> list[tuple[int, Bundle]]:
+        """Group the tasks by how many of their kind fit in memory at once, the largest kind first."""
         memory = self.memory()
-        waves: dict[int, list[Bundle]] = {}
-        for bundle in bundles:
-            fitting = int(memory // (_WORKER_MEMORY + max(task.memory for _, task in bundle)))
-            # Powers of two keep the waves few.
-            jobs = self.jobs if fitting >= self.jobs else 1 << max(fitting.bit_length() - 1, 0)
-            waves.setdefault(jobs, []).append(bundle)
+        waves: dict[int, Bundle] = {}
+        for index, task in enumerate(tasks):
+            fitting = max(int(memory // (_WORKER_MEMORY + task.memory)), 1)
+            # Each wave ends with idle workers, so round down to the two leading bits: 1, 2, 3, 4, 6, 8, 12, 16...
+            spare_bits = max(fitting.bit_length() - 2, 0)
+            jobs = self.jobs if fitting >= self.jobs else fitting >> spare_bits << spare_bits
+            waves.setdefault(jobs, []).append((index, task))
         return sorted(waves.items())
 
 
-def _bundles(tasks: Sequence[Task[Any]]) -> list[Bundle]:
+def _bundles(tasks: Bundle, workers: int) -> list[Bundle]:
+    """Pack the tasks, largest first, into bundles that shrink towards the end, so that all workers finish together."""
     bundles: list[Bundle] = []
-    filled = _BUNDLE
-    for index, task in sorted(enumerate(tasks), key=lambda entry: -entry[1].seconds):
-        if filled >= _BUNDLE:
+    remaining, room = sum(task.seconds for _, task in tasks), 0.0
+    for index, task in sorted(tasks, key=lambda entry: -entry[1].seconds):
+        if room <= 0:
             bundles.append([])
-            filled = 0
+            room = min(max(remaining / (8 * workers), _SHORTEST_BUNDLE), _LONGEST_BUNDLE)
         bundles[-1].append((index, task))
-        filled += task.seconds
+        remaining, room = remaining - task.seconds, room - task.seconds
     return bundles
 
 
-def _parallel(bundles: list[Bundle], n_jobs: int) -> Iterator[dict[int, Any]]:
-    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+def _in_workers(bundles: list[Bundle], jobs: int) -> Iterator[dict[int, Any]]:
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A worker stopped")  # loky renews a worker that has grown: no fault
@@ -133,7 +135,7 @@ def _work(bundle: Bundle) -> dict[int, Any]:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """The last bits of a factorisation depend on the number of threads. Covers the libraries loaded so far."""
+    """Limit the libraries loaded so far to one thread: the last bits of a factorisation depend on the number."""
     limit: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=1)
     return limit
 
@@ -148,8 +150,11 @@ def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it: an orphan would go on writing to an unlocked folder."""
 
     def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        # Not os.getppid(), which on Windows goes on naming a parent that has ended.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
     tune_memory()
@@ -157,18 +162,34 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-@contextmanager
-def _cluster(address: str) -> Iterator[None]:
+def _connect(address: str) -> Any:
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError as error:
         raise InputError('--scheduler needs Dask: pip install "dask[distributed]>=2025.1"') from error
     try:
-        client = Client(address, timeout=10)
+        return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TriadsError(f"No Dask scheduler answers at {address}. Check the address.") from error
-    try:
-        with client, joblib.parallel_config("dask"):
-            yield
-    except (KilledWorker, TimeoutError) as error:
-        raise TriadsError(f"The cluster at {address} could not finish ({error}). Run again to resume.") from error
+
+
+def _on_cluster(address: str, bundles: list[Bundle]) -> Iterator[dict[int, Any]]:
+    """Not through joblib, which works on this machine if the cluster has one worker, and gives up if it has none."""
+    with _connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        # Submitting comes first, because a cluster that adapts starts workers only for waiting tasks.
+        futures = [
+            client.submit(partial(_work, bundle), pure=False, priority=-rank) for rank, bundle in enumerate(bundles)
+        ]
+        if not client.nthreads():
+            log.info("cluster: waiting for its first worker")
+            try:
+                client.wait_for_workers(1, timeout=_QUIET_WAIT_SECONDS)
+            except TimeoutError:
+                log.warning("The cluster at %s still has no worker. The run waits until you start one.", address)
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (KilledWorker, CancelledError) as error:
+            raise TriadsError(f"The cluster at {address} could not finish ({error}). Run again to resume.") from error
