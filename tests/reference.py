@@ -7,7 +7,7 @@ import pandas as pd
 
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import OUT
-from triads_cli.kernels.fitting.pairs import link_probabilities
+from triads_cli.kernels.fitting import link_probabilities
 
 # Written out again, so that a slip in the package's own list shows.
 SHAPES = ["ab ac", "ab bc", "ab ba ac", "ba ca", "ab ac bc", "ab ba ac bc", "ab ba ca", "ab ba ac ca", "ab bc ca"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.reference import all_graphs, brute_census, network_of, random_weights, triads_of
 from triads_cli.data.network import Network, hubs_first
 from triads_cli.data.patterns import TRIADS
-from triads_cli.kernels.census import bit_rows, sparse_fluxes
+from triads_cli.kernels.census import bit_rows, walks
 from triads_cli.kernels.census.participation import heaviest, participation
 from triads_cli.motifs.census import census
 
@@ -44,13 +44,10 @@ def test_both_engines_against_networkx(nodes, density):
     weight = random_weights(nodes, nodes, density)
     known = nx.triadic_census(nx.DiGraph(weight > 0))
     batch = as_sampled(network_of(weight).batch())
-    weights = np.array([batch.weight, batch.weight**2])
-    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch, weights), sparse_fluxes.counts_and_fluxes(batch, weights)
+    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch), walks.counts_and_fluxes(batch)
     for counts in (by_bits[0], by_triangles[0], census(batch, ["count"])[0]):
         assert counts[0].tolist() == [known[triad.code] for triad in TRIADS]
     np.testing.assert_allclose(by_bits[1], by_triangles[1], rtol=1e-9, atol=1e-7)
-    for engine, (_, fluxes) in ((bit_rows, by_bits), (sparse_fluxes, by_triangles)):
-        assert (engine.counts_and_fluxes(batch, weights[1:])[1] == fluxes[1:]).all()
 
 
 def test_a_tiny_observed_flux_is_exact_beside_a_huge_one():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from tests.reference import all_graphs, degrees_of, network_of, random_weights
-from triads_cli.kernels.fitting.pairs import state_probabilities
+from triads_cli.kernels.fitting import state_probabilities
 from triads_cli.nulls import weights
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.models import MODELS

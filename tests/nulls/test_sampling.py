@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from tests.reference import all_graphs, matrices_of, network_of, random_weights
-from triads_cli.kernels.fitting.pairs import state_probabilities
+from triads_cli.kernels.fitting import state_probabilities
 from triads_cli.nulls import sampling
 from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import fit_binary
@@ -51,7 +51,7 @@ def test_whole_graphs_come_with_their_exact_probabilities(model, method):
 @each_model
 @pytest.mark.parametrize("density", [0.03, 0.6])
 def test_each_pair_comes_with_its_exact_probabilities(model, density, method, monkeypatch):
-    monkeypatch.setattr(sampling, "_LARGEST_CLUTCH", 2)  # which makes the groups coarse
+    monkeypatch.setattr(sampling, "_LARGEST_ROUND", 2)  # which makes the groups coarse
     draws, probability = sampler(random_weights(1, 90, density), model)
     assert method == "Pairwise" or (draws.sampler.odds < 0.95).any(), "groups are mixed"
     seen = np.zeros(probability.shape)

@@ -1,26 +1,14 @@
-"""Short names for array types, and two array functions that NumPy lacks."""
-
-from typing import Any
+"""Short names for array types, and the grouping of equal columns."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Index = int | np.integer[Any]
+from triads_cli.kernels.arrays import Array, Bools, Floats, Index, Ints, aligned_zeros
 
-
-def aligned_zeros(shape: int | tuple[int, ...], dtype: type[np.generic]) -> Array:
-    """Starting on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 64, np.uint8)
-    return spare[-spare.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+__all__ = ["Array", "Bools", "Floats", "Index", "Ints", "aligned_zeros", "classes_of"]
 
 
 def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:
-    """For the distinct columns: one column of each, every column's class, and the sizes of the classes."""
+    """Group equal columns. Returns one column of each class, every column's class, and the classes' sizes."""
     order = np.lexsort(features)
     ordered = features[:, order]
     starts = np.ones(len(order), bool)

@@ -2,36 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from triads_cli.data.arrays import Bools, Floats, Ints
+from triads_cli.kernels.arrays import Batch
 
-
-class Batch(NamedTuple):
-    """Networks laid end to end, in the order that the kernels rely on.
-
-    Network s has its one-way links from `offsets[2s]` to `offsets[2s + 1]`, and then, up to `offsets[2s + 2]`,
-    its mutual pairs, with the two links of a pair side by side. `weight` is empty where there are no weights.
-    """
-
-    nodes: int
-    offsets: Ints
-    source: Ints
-    target: Ints
-    weight: Floats
-
-    @property
-    def size(self) -> int:
-        return len(self.offsets) // 2
-
-    def single(self, index: int) -> "Batch":
-        """A copy of one of the networks."""
-        offsets = self.offsets[2 * index : 2 * index + 3]
-        links = slice(offsets[0], offsets[2])
-        source, target, weight = self.source[links].copy(), self.target[links].copy(), self.weight[links].copy()
-        return Batch(self.nodes, offsets - offsets[0], source, target, weight)
+__all__ = ["Batch", "Network", "hubs_first"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,28 +1,31 @@
-"""Single machine instructions for numba kernels, and what it takes to declare more."""
+"""Operations on single numbers that numba lacks: machine instructions, and a logarithm that vectorises."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from triads_cli.kernels.jit import inlined
+
+_LOG_2 = math.log(2)
+_BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_ARTANH_SERIES = tuple(1 / power for power in range(17, 0, -2))
+
 
 def operation(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """Declare an operation for kernels. `typing` returns its signature and a function that writes its LLVM code."""
     compiled: Callable[..., Any] = intrinsic(prefer_literal=True)(typing)
     return compiled
 
 
-def spread(builder: Any, scalar: Any, width: int) -> Any:
-    """The code for a vector with the scalar in every lane."""
-    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, width), None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(ir.IntType(32), width), None))
-
-
 @operation
 def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
-    """Starts bringing `array.flat[index]` into the cache. It does no harm past the end of the array."""
+    """Start bringing `array.flat[index]` into the cache. It does no harm past the end of the array."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
@@ -36,7 +39,7 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
 
 @operation
 def mask_of(_typing: Any, _condition: Any) -> Any:
-    """All 64 bits set, or none. LLVM cannot see through it, and so cannot turn a masked choice into a branch."""
+    """Return 64 set bits, or none. LLVM cannot see through it, so cannot turn a masked choice into a branch."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
@@ -47,12 +50,26 @@ def mask_of(_typing: Any, _condition: Any) -> Any:
 
 @operation
 def popcount(_typing: Any, _word: Any) -> Any:
+    """Count the bits that are set."""
     return types.int64(types.uint64), lambda _context, builder, _signature, word: builder.ctpop(word[0])
 
 
 @operation
 def lowest_bit(_typing: Any, _word: Any) -> Any:
-    """Its position, in a word that is not zero."""
+    """Return the position of the lowest set bit, in a word that is not zero."""
     return types.int64(types.uint64), lambda _context, builder, _signature, word: builder.cttz(
         word[0], cgutils.true_bit
     )
+
+
+@inlined
+def log_of_positive(x: float) -> float:
+    """Return the logarithm to about 1e-14, by plain arithmetic: a loop over libm's cannot use vector instructions."""
+    bits = np.float64(x).view(np.int64)
+    twos = (bits - _BITS_OF_ROOT_HALF) >> 52
+    near_one = np.int64(bits - (twos << 52)).view(np.float64)
+    ratio = (near_one - 1) / (near_one + 1)
+    series = 0.0
+    for coefficient in _ARTANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return float(2 * ratio * series + twos * _LOG_2)

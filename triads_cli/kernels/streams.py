@@ -5,10 +5,9 @@ So any worker can draw any sample, and buffers fill with vector instructions.
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats
-from triads_cli.kernels.elementary import log_of_positive
+from triads_cli.kernels.arrays import Floats, Key
+from triads_cli.kernels.intrinsics import log_of_positive
 from triads_cli.kernels.jit import inlined
-from triads_cli.nulls.keys import Key
 
 
 @inlined

@@ -6,32 +6,30 @@ import numpy as np
 
 from triads_cli.data.arrays import Floats
 from triads_cli.data.network import Batch
-from triads_cli.kernels.census import bit_rows, hub_rows, sparse_fluxes, triangles
-from triads_cli.kernels.census.intensity import intensities
-from triads_cli.kernels.census.wedges import counts_from
+from triads_cli.kernels.census import bit_rows, hub_rows, triangles, walks
 
 
 def census(batch: Batch, statistics: Sequence[str]) -> Floats:
-    """`result[network, statistic, triad]`, with the triads 1 to 13 at 0 to 12."""
-    return np.asarray(censuses(batch, batch.weight[None], statistics)[0])
-
-
-def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats:
-    """The `census` under each of one or two rows of `weights`, which share the search for triads."""
+    """Measure each network's triads. Returns `result[network, statistic, triad]`, with triads 1 to 13 at 0 to 12."""
     measured = {}
     if "flux" in statistics:
         # An observed network, in float64, is measured once and deserves every digit.
-        engine = bit_rows if _suits_bit_rows(batch) and weights.dtype == np.float32 else sparse_fluxes
-        measured["count"], measured["flux"] = engine.counts_and_fluxes(batch, weights)
+        engine = bit_rows if _suits_bit_rows(batch) and batch.weight.dtype == np.float32 else walks
+        measured["count"], measured["flux"] = engine.counts_and_fluxes(batch)
     else:
         measured["count"] = _counts(batch)
     if "intensity" in statistics:
-        measured["intensity"] = np.array([intensities(batch._replace(weight=row)) for row in weights])
-    result = np.empty((len(weights), batch.size, len(statistics), 13))
+        measured["intensity"] = walks.intensities(batch)
+    result = np.empty((batch.size, len(statistics), 13))
     for index, name in enumerate(statistics):
         # Sums over open triads are differences, which leave rounding errors where there is no triad.
-        result[:, :, index] = np.where(measured["count"] > 0, np.maximum(measured[name], 0), 0)
+        result[:, index] = np.where(measured["count"] > 0, np.maximum(measured[name], 0), 0)
     return result
+
+
+def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats:
+    """Take the `census` under each row of `weights`."""
+    return np.array([census(batch._replace(weight=row), statistics) for row in weights])
 
 
 def _counts(batch: Batch) -> Floats:
@@ -40,7 +38,7 @@ def _counts(batch: Batch) -> Floats:
     closed, wedges = hub_rows.triangles_and_wedges(batch, lines)
     if batch.nodes > (hubs := lines * hub_rows.LINE_HUBS):
         closed += triangles.triangles_beyond(batch, hubs)
-    return counts_from(closed, wedges)
+    return triangles.counts_from(closed, wedges)
 
 
 def _suits_bit_rows(batch: Batch) -> bool:

@@ -14,9 +14,7 @@ from triads_cli.data.arrays import Bools, Floats, Ints, classes_of
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
 from triads_cli.errors import FitError
-from triads_cli.kernels.elementary import log_of_positive
-from triads_cli.kernels.fitting.pairs import Terms, linked_chances, odds_of, scores_of, state_probabilities
-from triads_cli.kernels.jit import summing_kernel
+from triads_cli.kernels.fitting import Terms, state_probabilities, sum_moments, sum_responses
 from triads_cli.nulls import forced
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
@@ -115,7 +113,7 @@ class _Point:
         self.terms = Terms(design @ multipliers, problem.level)
         self._table = self.terms.table()
         sums = np.empty((10, len(sizes)))
-        _sum_moments(self._table, sizes, sums)
+        sum_moments(self._table, sizes, sums)
         self.expected = design.T @ sums[:3]
         self.gradient = sizes * (self.expected - degrees)
         self.loss = float(sizes @ (sums[9] / 2 - (multipliers * degrees).sum(0)))
@@ -134,7 +132,7 @@ class _Point:
         def product(vector: Floats) -> Floats:
             step[free] = vector
             result = np.empty((3, len(sizes)))
-            _sum_responses(self._table, sizes, design @ step, result)
+            sum_responses(self._table, sizes, design @ step, result)
             return np.asarray((sizes * (design.T @ result) + self._floor * step)[free])
 
         def matrix() -> Floats:
@@ -215,44 +213,3 @@ def _remaining_levels(point: _Point, network: Network, node_class: Ints) -> Floa
     )
     free_directions = directions[:, spread < 1e-9].reshape(3, len(problem.sizes), -1)
     return forced.levels_from_program(problem.level, free_directions, likely, possible & ~likely)
-
-
-@summing_kernel
-def _sum_moments(table: Floats, sizes: Floats, sums: Floats) -> None:
-    """For each class: the means of its three degrees, their variances and covariances, and its log-partition."""
-    for a in range(len(sizes)):
-        own = scores_of(table, a)
-        outs = ins = mutuals = out_out = in_in = mutual_mutual = out_in = out_mutual = in_mutual = logs = 0.0
-        for b in range(len(sizes)):
-            partners = sizes[b] - (b == a)
-            out, into, mutual = linked_chances(own, scores_of(table, b))
-            outs += partners * out
-            ins += partners * into
-            mutuals += partners * mutual
-            out_out += partners * out * (1 - out)
-            in_in += partners * into * (1 - into)
-            mutual_mutual += partners * mutual * (1 - mutual)
-            out_in -= partners * out * into
-            out_mutual -= partners * out * mutual
-            in_mutual -= partners * into * mutual
-            logs += partners * log_of_positive(odds_of(own, scores_of(table, b))[4])
-        totals = outs, ins, mutuals, out_out, in_in, mutual_mutual, out_in, out_mutual, in_mutual, logs
-        for index in range(10):
-            sums[index, a] = totals[index]
-
-
-@summing_kernel
-def _sum_responses(table: Floats, sizes: Floats, change: Floats, result: Floats) -> None:
-    """How each class's three expected degrees respond to a small `change` of the terms."""
-    for a in range(len(sizes)):
-        own = scores_of(table, a)
-        outs = ins = mutuals = 0.0
-        for b in range(len(sizes)):
-            partners = sizes[b] - (b == a)
-            out, into, mutual = linked_chances(own, scores_of(table, b))
-            scores = change[0, a] + change[1, b], change[1, a] + change[0, b], change[2, a] + change[2, b]
-            mean = out * scores[0] + into * scores[1] + mutual * scores[2]
-            outs += partners * out * (scores[0] - mean)
-            ins += partners * into * (scores[1] - mean)
-            mutuals += partners * mutual * (scores[2] - mean)
-        result[0, a], result[1, a], result[2, a] = outs, ins, mutuals

@@ -5,7 +5,9 @@ import json
 
 import numpy as np
 
-Key = np.uint64
+from triads_cli.kernels.arrays import Key
+
+__all__ = ["Key", "stream"]
 
 
 def stream(seed: int, *purpose: str | int) -> Key:

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
-from triads_cli.data.arrays import Floats
+from triads_cli.data.arrays import Floats, Ints, classes_of
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import MUTUAL, OUT
 from triads_cli.errors import FitError
-from triads_cli.kernels.fitting import weight_passes as passes
-from triads_cli.kernels.fitting.weight_passes import PossibleLinks, Sides
+from triads_cli.kernels import fitting as passes
+from triads_cli.kernels.fitting import PossibleLinks, Sides, link_probabilities
 from triads_cli.nulls.binary import MOST_STEPS, TOLERANCE, Multipliers
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import WeightPart
 
+_NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
 _TO_BOUNDARY = 0.99
 _CACHED_PAIRS = 4_000_000
 
@@ -59,9 +60,7 @@ def _fit_part(
 
     # The side with fewer nodes goes in the columns, where the system that is left to solve is smallest.
     sides = sorted((0, 1), key=lambda side: -np.count_nonzero(observed[side]))
-    links, nodes = passes.possible_links(
-        binary, part, sides[0] == 1, *(np.flatnonzero(observed[side]) for side in sides)
-    )
+    links, nodes = _possible_links(binary, part, sides[0] == 1, *(np.flatnonzero(observed[side]) for side in sides))
     unit, degrees = float(weight[chosen].mean()), network.margins(chosen)
     strengths = observed[sides[0], nodes[0]] / unit, observed[sides[1], nodes[1]] / unit
     start = degrees[sides[0], nodes[0]] / (2 * strengths[0]), degrees[sides[1], nodes[1]] / (2 * strengths[1])
@@ -75,6 +74,20 @@ def _fit_part(
     log_rates, variance = passes.summarise(links, *solver.rates)
     log_likelihood = log_rates - chosen.sum() * np.log(unit) - float((rates * observed).sum())  # Eq. 25
     return WeightFit(part, rates, observed, expected, solver.residual, steps, float(log_likelihood), variance * unit**2)
+
+
+def _possible_links(
+    binary: Multipliers, part: WeightPart, is_reversed: bool, rows: Ints, columns: Ints
+) -> tuple[PossibleLinks, tuple[Ints, Ints]]:
+    """Also returns the nodes of the rows, in an order that keeps a class's chances in the cache, and of the columns."""
+    terms = binary.terms.reversed() if is_reversed else binary.terms
+    first, row_class, _ = classes_of(binary.degrees[:, rows])
+    chance = link_probabilities(terms.of(rows[first]), terms.of(columns), part.states)
+    chance[chance < _NEGLIGIBLE] = 0
+    order = np.argsort(row_class, kind="stable")
+    column_of = np.full(binary.degrees.shape[1], -1)
+    column_of[columns] = np.arange(len(columns))
+    return PossibleLinks(chance, row_class[order], column_of[rows[order]]), (rows[order], columns)
 
 
 class _Solver:

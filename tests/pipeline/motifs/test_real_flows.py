@@ -7,7 +7,7 @@ import pytest
 from tests.reference import report_of
 from tests.stages import motif_stages as stages
 from triads_cli.api import find_motifs
-from triads_cli.kernels.fitting.pairs import link_probabilities
+from triads_cli.kernels.fitting import link_probabilities
 from triads_cli.pipeline.motifs import fits
 from triads_cli.pipeline.motifs.study import MotifStudy as Study
 

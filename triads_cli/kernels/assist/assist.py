@@ -10,26 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Array, Bools, Floats, Ints, aligned_zeros
+from triads_cli.kernels.arrays import Array, Bools, Floats, Ints, aligned_zeros
 from triads_cli.kernels.assist.draws import (
     CHUNK,
+    STRIP,
     ProductDraws,
     TechnologyDraws,
     padded,
     product_draws,
-    technology_draws,
-)
-from triads_cli.kernels.assist.tiles import (
-    SIDE,
-    STRIP,
-    products_reach_one,
-    reach_one,
     sum_bit_rows,
-    transpose_scaled,
+    technology_draws,
 )
 from triads_cli.kernels.intrinsics import lowest_bit, popcount, prefetch
 from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.lanes import Lanes, at_least, load_spaced, multiply, store, transposed
 
+SIDE = 16  # of a tile of samples and technologies: the lanes of a vector
 _ONE = np.uint64(1)
 
 
@@ -126,10 +122,13 @@ def fill_ratios(
                     _prefetch_run(ratios, to + row * STRIP, STRIP)
                     _prefetch_run(inverse_ubiquity, factors + row * STRIP, STRIP)
                     _prefetch_run(bits, (first + SIDE) * countries * words + (strip * SIDE + row) * share, share)
-                sum_bit_rows(bits, strip * STRIP // 64, rows, weights, starts[row], starts[row + 1], sums, row * STRIP)
+                terms = range(starts[row], starts[row + 1])
+                sum_bit_rows(bits, strip * STRIP // 64, rows, weights, terms, sums, row * STRIP)
             for tile in range(0, STRIP, SIDE):
-                column = strip * STRIP + tile
-                transpose_scaled(sums, tile, inverse_ubiquity, factors + tile, scale, column, ratios, to + tile * SIDE)
+                values = load_spaced(sums, tile, SIDE, STRIP)
+                values = multiply(values, load_spaced(inverse_ubiquity, factors + tile, SIDE, STRIP))
+                values = multiply(values, load_spaced(scale, strip * STRIP + tile, SIDE, 0))
+                store(ratios, to + tile * SIDE, transposed(values))
 
 
 @inlined
@@ -150,16 +149,26 @@ def _list_terms(
 
 
 @inlined
+def _link_ratios(ratios: Floats, technology: int) -> Lanes:
+    return load_spaced(ratios, np.int64(technology) * SIDE, 4, ratios.shape[1] * SIDE)
+
+
+@inlined
+def motif_ratios(ratios: Floats, first: int, second: int) -> Lanes:
+    """Return a motif's null values in the 64 samples of a chunk, as ratios to the observed one."""
+    return multiply(_link_ratios(ratios, first), _link_ratios(ratios, second))
+
+
+@inlined
 def extreme_for_link(ratios: Floats, technology: int) -> np.uint64:
-    """A bit for each sample of the chunk."""
-    return np.uint64(reach_one(ratios, np.int64(technology) * SIDE, ratios.shape[1] * SIDE))
+    """Return a bit for each sample of the chunk that reaches the link's observed value."""
+    return np.uint64(at_least(_link_ratios(ratios, technology), 1))
 
 
 @inlined
 def extreme_for_motif(ratios: Floats, first: int, second: int) -> np.uint64:
-    return np.uint64(
-        products_reach_one(ratios, np.int64(first) * SIDE, np.int64(second) * SIDE, ratios.shape[1] * SIDE)
-    )
+    """Return a bit for each sample of the chunk that reaches the motif's observed value."""
+    return np.uint64(at_least(motif_ratios(ratios, first, second), 1))
 
 
 @kernel

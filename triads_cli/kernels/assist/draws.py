@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Ints, aligned_zeros
-from triads_cli.kernels.assist.tiles import STRIP, sum_bit_rows
+from triads_cli.kernels.arrays import Floats, Ints, aligned_zeros
 from triads_cli.kernels.intrinsics import popcount
-from triads_cli.kernels.jit import kernel
+from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.lanes import add_where_set, store, zeros
 
 CHUNK = 64  # samples, so that one word can mark the extreme ones
+STRIP = 128  # columns summed at once: eight vectors, which hides the latency of an addition
 _ONE = np.uint64(1)
 
 
@@ -60,6 +61,18 @@ def product_draws(bits: Ints, products: range) -> ProductDraws:
     return ProductDraws(holders, inverse)
 
 
+@inlined
+def sum_bit_rows(bits: Ints, first: int, rows: Ints, weights: Floats, terms: range, sums: Floats, to: int) -> None:
+    """Set `sums.flat[to + k]`, for k below STRIP, to the sum of the weights of those terms whose row has bit k set.
+
+    The row of term n begins at `bits.flat[first + rows[n]]`. Terms are added in order, on every processor.
+    """
+    totals = zeros(np.float32, 8)
+    for term in range(np.uint64(terms.start), np.uint64(terms.stop)):
+        totals = add_where_set(totals, bits, first + rows[term], weights[term])
+    store(sums, to, totals)
+
+
 @kernel
 def _invert_ubiquities(bits: Ints, inverse: Floats) -> None:
     samples, countries, words = bits.shape
@@ -69,7 +82,7 @@ def _invert_ubiquities(bits: Ints, inverse: Floats) -> None:
     for strip in range(len(inverse)):
         for sample in range(samples):
             first = sample * countries * words + strip * STRIP // 64
-            sum_bit_rows(bits, first, rows, ones, 0, countries, inverse, (strip * samples + sample) * STRIP)
+            sum_bit_rows(bits, first, rows, ones, range(countries), inverse, (strip * samples + sample) * STRIP)
             for column in range(STRIP):
                 inverse[strip, sample, column] = np.float32(1) / max(inverse[strip, sample, column], np.float32(1))
 

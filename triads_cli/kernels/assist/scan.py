@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Bools, Floats, Ints, aligned_zeros
+from triads_cli.kernels.arrays import Bools, Floats, Ints, aligned_zeros
 from triads_cli.kernels.assist.assist import (
     Motifs,
     countries_holding,
@@ -19,13 +19,14 @@ from triads_cli.kernels.assist.assist import (
     extreme_for_motif,
     fill_ratios,
     holder_bits,
+    motif_ratios,
     observed_assist,
     ratio_scales,
 )
-from triads_cli.kernels.assist.draws import CHUNK, ProductDraws, TechnologyDraws, padded
-from triads_cli.kernels.assist.tiles import SIDE, STRIP, count_shared_bits, largest_product
+from triads_cli.kernels.assist.draws import CHUNK, STRIP, ProductDraws, TechnologyDraws, padded
 from triads_cli.kernels.intrinsics import lowest_bit, popcount
 from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.lanes import add, filled_with, largest_lane, load, shared_count, store, zeros
 
 ENOUGH_COUNTRIES = 3  # with fewer, one coincidence of rare activities outdoes every sample
 
@@ -127,13 +128,13 @@ def _described(
 @kernel
 def _add_sizes(ratios: Floats, assist: Floats, first: Ints, second: Ints, largest: Floats, observed: Floats) -> None:
     """Each year pair's largest ratio of a null value to the observed Lambda, taken as 1 where that is 0, and Lambda."""
-    stride, highest = ratios.shape[3] * SIDE, np.empty(len(first), np.float32)
+    highest = np.empty(len(first), np.float32)
     for year in range(len(ratios)):
         highest[:] = 0
         for chunk in range(ratios.shape[1]):
             values = ratios[year, chunk]
             for motif in range(len(first)):
-                ratio = largest_product(values, first[motif] * SIDE, second[motif] * SIDE, stride)
+                ratio = largest_lane(motif_ratios(values, first[motif], second[motif]))
                 highest[motif] = max(highest[motif], ratio)
         for motif in range(len(first)):
             value = assist[year, first[motif]] * assist[year, second[motif]]
@@ -157,16 +158,20 @@ def _fill(
 def _screen(marks: Ints, scale: Floats, samples: int, limit: int, bounds: Ints, candidates: Ints) -> int:
     """Add one year pair's lower bounds to `bounds[first, second]`, and list the motifs that may be significant."""
     alive, width = 0, marks.shape[1]
-    shared, floor = np.empty(64, np.uint32), np.empty(width, np.uint32)
+    shared, floor = np.empty(64, np.uint64), np.empty(width, np.uint32)
     for technology in range(width):
         floor[technology] = 0 if scale[technology] > 0 else samples
     for start in range(0, width, 64):  # outermost, so that the marks of these 64 stay in the cache
         for first in range(min(start + 63, len(bounds))):
-            count_shared_bits(marks, first, start, width, len(marks) if scale[first] > 0 else 0, shared)
+            counts = zeros(np.uint64, 8)
+            for chunk in range(len(marks) if scale[first] > 0 else 0):
+                own = filled_with(marks[np.uint64(chunk), np.uint64(first)], 8)
+                counts = add(counts, shared_count(own, load(marks, chunk * width + start, 8)))
+            store(shared, 0, counts)
             left, least = np.uint64(0), floor[first]
             for lane in range(np.uint64(len(shared))):
                 second = np.uint64(start) + lane
-                bound = np.uint32(max(shared[lane], max(least, floor[second])))
+                bound = np.uint32(max(np.uint32(shared[lane]), max(least, floor[second])))
                 bounds[np.uint64(first), second] += bound
                 left |= np.uint64(bound <= limit) << lane
             left &= ~np.uint64(0) << np.uint64(max(first + 1 - start, 0))

@@ -9,27 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Ints, aligned_zeros
-from triads_cli.data.network import Batch
-from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT, TRIADS
-from triads_cli.kernels.census.shapes import TRIAD
-from triads_cli.kernels.census.wedges import count_wedges, counts_from
+from triads_cli.kernels.arrays import Batch, Floats, Ints, aligned_zeros
+from triads_cli.kernels.census.triangles import count_wedges, counts_from
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.lanes import Lanes, add, add_multiple, join, load, part, shared_count, store, zeros
+from triads_cli.kernels.patterns import IN, LINKS, MUTUAL, NONE, OUT, TRIAD, states_of
 
 # A chunk covers 512 third nodes: 8 words for each of the three rows.
 _WORDS = 8
 _CHUNK = 3 * _WORDS
-_SUMS = 80
 # Five of the nine cases meet every kind of triangle, and so are enough for the counts.
 _COUNTED = np.array([[OUT, OUT], [OUT, IN], [IN, OUT], [IN, IN], [MUTUAL, MUTUAL]])
 
 
 def _times_met() -> Ints:
     """How often those cases meet one triangle of each kind. A mutual pair is listed one way round only."""
-    met = np.zeros(len(TRIADS))
-    for index, triad in enumerate(TRIADS):
-        for state, *towards in (triad.states(*seats) for seats in permutations(range(3))):
+    met = np.zeros(len(LINKS))
+    for index, links in enumerate(LINKS):
+        for state, *towards in (states_of(links, *order) for order in permutations(range(3))):
             met[index] += (towards in _COUNTED.tolist()) * {OUT: 1, MUTUAL: 0.5}.get(state, 0)
     return np.maximum(met, 1).astype(np.int64)
 
@@ -37,14 +34,14 @@ def _times_met() -> Ints:
 _TIMES_MET = _times_met()
 
 
-def counts_and_fluxes(batch: Batch, weights: Floats) -> tuple[Floats, Floats]:
-    """`counts[network, triad]`, and `fluxes[k, network, triad]` for one or two rows of `weights`."""
+def counts_and_fluxes(batch: Batch) -> tuple[Floats, Floats]:
+    """Return both as `[network, triad]`."""
     rows = aligned_zeros(batch.nodes * -(-batch.nodes // (64 * _WORDS)) * _CHUNK, np.uint64)
     degrees = aligned_zeros(8 * batch.nodes + 8, np.int64)
     met, wedges = np.zeros((2, batch.size, 14), np.int64)
-    fluxes = np.zeros((len(weights), batch.size, 14))
-    _measure(batch.nodes, batch.offsets, batch.source, batch.target, weights, rows, degrees, met, wedges, fluxes)
-    return counts_from(met[:, 1:] // _TIMES_MET, wedges[:, 1:]), fluxes[:, :, 1:]
+    fluxes = np.zeros((batch.size, 14))
+    _measure(batch.nodes, batch.offsets, batch.source, batch.target, batch.weight, rows, degrees, met, wedges, fluxes)
+    return counts_from(met[:, 1:] // _TIMES_MET, wedges[:, 1:]), fluxes[:, 1:]
 
 
 class _Tables(NamedTuple):
@@ -100,29 +97,24 @@ def _sort_into_triads(sums: Floats, state: int, result: Floats) -> None:
 
 
 @inlined
-def _money(weights: Floats, row: int, link: np.uint64, is_mutual: bool) -> float:
-    there = np.float64(weights[row, link])
-    return there + np.float64(weights[row, link + np.uint64(1)]) if is_mutual else there
+def _money(weight: Floats, link: np.uint64, is_mutual: bool) -> float:
+    there = np.float64(weight[link])
+    return there + np.float64(weight[link + np.uint64(1)]) if is_mutual else there
 
 
 @inlined
-def _over_pairs(
-    links: range, ends: tuple[Ints, Ints], weights: Floats, is_twofold: bool, tables: _Tables, stride: np.uint64
-) -> None:
-    """With a constant `is_twofold`, its running sums fit in the registers, which makes it a third faster."""
+def _over_pairs(links: range, ends: tuple[Ints, Ints], weight: Floats, tables: _Tables, stride: np.uint64) -> None:
     (source, target), (rows, degrees, counts, sums) = ends, tables
-    closed, fluxes, other_fluxes = zeros(np.uint64, 5), zeros(np.float64, 10), zeros(np.float64, 10)
+    closed, fluxes = zeros(np.uint64, 5), zeros(np.float64, 10)
     for position in links:
         at = np.uint64(position)
         i, j = np.uint64(source[at]), np.uint64(target[at])
         common = _common_neighbours(rows, i * stride, j * stride, stride)
         closed = add(closed, join(join(part(common, 0, 2), part(common, 3, 5)), part(common, 8, 9)))
         third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
-        fluxes = add_multiple(fluxes, third_nodes, _money(weights, 0, at, links.step == 2))
-        if is_twofold:
-            other_fluxes = add_multiple(other_fluxes, third_nodes, _money(weights, 1, at, links.step == 2))
+        fluxes = add_multiple(fluxes, third_nodes, _money(weight, at, links.step == 2))
     store(counts, 0, closed)
-    store(sums, 0, join(fluxes, other_fluxes))
+    store(sums, 0, fluxes)
 
 
 @kernel
@@ -131,7 +123,7 @@ def _measure(
     offsets: Ints,
     source: Ints,
     target: Ints,
-    weights: Floats,
+    weight: Floats,
     rows: Ints,
     degrees: Ints,
     met: Ints,
@@ -139,7 +131,7 @@ def _measure(
     fluxes: Floats,
 ) -> None:
     stride = np.uint64(len(rows) // nodes)
-    tables = _Tables(rows, degrees, np.empty((len(_COUNTED), 8), np.uint64), np.empty(2 * _SUMS))
+    tables = _Tables(rows, degrees, np.empty((len(_COUNTED), 8), np.uint64), np.empty(80))
     for network in range(len(met)):
         rows[:] = 0
         for index in range(len(degrees)):
@@ -155,13 +147,9 @@ def _measure(
 
         for is_mutual in range(2):
             links = range(middle, end, 2) if is_mutual else range(start, middle, 1)
-            if len(weights) > 1:
-                _over_pairs(links, (source, target), weights, True, tables, stride)
-            else:
-                _over_pairs(links, (source, target), weights, False, tables, stride)
+            _over_pairs(links, (source, target), weight, tables, stride)
             state = MUTUAL if is_mutual else OUT
-            for row in range(len(weights)):
-                _sort_into_triads(tables.sums[row * _SUMS :], state, fluxes[row, network])
+            _sort_into_triads(tables.sums, state, fluxes[network])
             for case in range(len(_COUNTED)):
                 for count in tables.counts[case]:
                     met[network, TRIAD[state, _COUNTED[case, 0], _COUNTED[case, 1]]] += np.int64(count)

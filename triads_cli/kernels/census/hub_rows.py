@@ -6,14 +6,12 @@ One cache line covers 256 hubs: in its first half those that the node supplies, 
 
 import numpy as np
 
-from triads_cli.data.arrays import Ints, aligned_zeros
-from triads_cli.data.network import Batch
-from triads_cli.data.patterns import IN, MUTUAL, OUT
-from triads_cli.kernels.census.shapes import TRIAD
-from triads_cli.kernels.census.wedges import count_wedges
+from triads_cli.kernels.arrays import Batch, Ints, aligned_zeros
+from triads_cli.kernels.census.triangles import count_wedges
 from triads_cli.kernels.intrinsics import mask_of, prefetch
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.lanes import Lanes, add, join, load, shared_bits, shared_count, store, swap_halves, zeros
+from triads_cli.kernels.patterns import IN, MUTUAL, OUT, TRIAD
 
 LINE_HUBS = 256
 _CACHED_NODES = 8192

@@ -6,12 +6,10 @@ from itertools import permutations
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Index, Ints
-from triads_cli.data.network import Batch
-from triads_cli.data.patterns import NONE, REVERSED, TRIADS
-from triads_cli.kernels.census.shapes import LINKED_PAIRS, POSITION, TRIAD
+from triads_cli.kernels.arrays import Batch, Floats, Index, Ints
 from triads_cli.kernels.census.triangles import Pairs, Work, pairs_of, sides, triangles_at, workspace
 from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.patterns import LINKED_PAIRS, LINKS, NONE, POSITION, REVERSED, TRIAD, states_of
 
 
 def participation(batch: Batch, network: int, triad: int) -> Floats:
@@ -47,17 +45,17 @@ def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int
             if state(j, k) == NONE:
                 found.append((flux, i, j, k))
 
-    def seated(*nodes: int) -> tuple[int, int, int]:
-        wanted = TRIADS[triad - 1].states(0, 1, 2)
+    def in_positions(*nodes: int) -> tuple[int, int, int]:
+        wanted = states_of(LINKS[triad - 1], 0, 1, 2)
         return next(
             (a, b, c) for a, b, c in permutations(sorted(nodes)) if (state(a, b), state(a, c), state(b, c)) == wanted
         )
 
-    return [(flux, *seated(*nodes)) for flux, *nodes in found]
+    return [(flux, *in_positions(*nodes)) for flux, *nodes in found]
 
 
 def _money(pairs: Pairs, batch: Batch) -> Floats:
-    return pairs.money(batch.weight[None])[:, 0].copy() if len(batch.weight) else np.zeros(len(pairs.state))
+    return pairs.money(batch.weight) if len(batch.weight) else np.zeros(len(pairs.state))
 
 
 def _heavy_triangles(pairs: Pairs, money: Floats, triad: int, count: int) -> Iterator[tuple[float, int, int, int]]:

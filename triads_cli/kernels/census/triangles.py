@@ -1,21 +1,31 @@
 """Walks the triangles of a network in O(links^1.5) time and O(links) memory (Chiba and Nishizeki 1985).
 
-Every measure of a triad follows from the triangles: an open triad is two pairs at a node that close none.
+Every measure of a triad follows from the triangles: an open triad is two pairs at a node that close none. Any two
+pairs at a node are a wedge.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Index, Ints
-from triads_cli.data.network import Batch
-from triads_cli.data.patterns import MUTUAL, OUT
-from triads_cli.kernels.census.shapes import TRIAD
+from triads_cli.kernels.arrays import Batch, Floats, Index, Ints
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.lanes import counting_from, store
+from triads_cli.kernels.patterns import IN, LINKED_PAIRS, LINKS, MUTUAL, NONE, OUT, TRIAD, states_of
 
 _STRIDE_VECTORS = 4  # of candidates listed at once: writing too many is cheaper than a mispredicted branch
 _STRIDE = 8 * _STRIDE_VECTORS
+
+
+def _wedges_in_triangles() -> Ints:
+    wedges = np.zeros((len(LINKS), len(LINKS)), np.int64)
+    for index in np.flatnonzero(LINKED_PAIRS == 3):
+        for order in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+            wedges[index, TRIAD[(*states_of(LINKS[index], *order)[:2], NONE)] - 1] += 1
+    return wedges
+
+
+_IN_TRIANGLES = _wedges_in_triangles()
 
 
 class Pairs(NamedTuple):
@@ -29,9 +39,9 @@ class Pairs(NamedTuple):
     state: Ints
     link: Ints
 
-    def money(self, weights: Floats) -> Floats:
-        """`result[pair, k]`: the weight on its links under the first and the last row of `weights`."""
-        return _pair_money(self.state, self.link, weights)
+    def money(self, weight: Floats) -> Floats:
+        """Return the weight on each pair's one or two links."""
+        return _pair_money(self.state, self.link, weight)
 
 
 class Work(NamedTuple):
@@ -121,14 +131,12 @@ def _list_pairs(
 
 
 @kernel
-def _pair_money(state: Ints, link: Ints, weights: Floats) -> Floats:
-    money = np.empty((len(link), 2))
-    for column in range(2):
-        weight = weights[column % len(weights)]
-        for pair in range(len(link)):
-            is_mutual = np.uint32(state[pair] == MUTUAL)
-            there, back = np.float64(weight[link[pair]]), np.float64(weight[link[pair] + is_mutual])
-            money[pair, column] = there + is_mutual * back
+def _pair_money(state: Ints, link: Ints, weight: Floats) -> Floats:
+    money = np.empty(len(link))
+    for pair in range(len(link)):
+        is_mutual = np.uint32(state[pair] == MUTUAL)
+        there, back = np.float64(weight[link[pair]]), np.float64(weight[link[pair] + is_mutual])
+        money[pair] = there + is_mutual * back
     return money
 
 
@@ -144,3 +152,24 @@ def _count(starts: Ints, earlier: Ints, state: Ints, work: Work, result: Ints) -
 def reversed_state(state: Index) -> np.uint64:
     """As `REVERSED`, without a look-up."""
     return np.uint64(state) >> np.uint64(1) | (np.uint64(state) & np.uint64(1)) << np.uint64(1)
+
+
+def counts_from(triangles: Ints, wedges: Ints) -> Floats:
+    """All are `[network, triad]`. The wedges that are no part of a triangle are the open triads."""
+    return np.asarray(triangles + wedges - triangles @ _IN_TRIANGLES, float)
+
+
+@inlined
+def count_wedges(degrees: Ints, spacing: int, nodes: int, wedges: Ints) -> None:
+    """A node's degree in each state is at `spacing` x node + state."""
+    outs = ins = mutuals = out_in = out_mutual = in_mutual = 0
+    for node in range(nodes):
+        at = np.uint64(spacing * node)
+        out, into = int(np.int64(degrees[at + np.uint64(OUT)])), int(np.int64(degrees[at + np.uint64(IN)]))
+        mutual = int(np.int64(degrees[at + np.uint64(MUTUAL)]))
+        outs, ins, mutuals = outs + out * (out - 1), ins + into * (into - 1), mutuals + mutual * (mutual - 1)
+        out_in, out_mutual, in_mutual = out_in + out * into, out_mutual + out * mutual, in_mutual + into * mutual
+    for first, second, total in ((OUT, OUT, outs // 2), (IN, IN, ins // 2), (MUTUAL, MUTUAL, mutuals // 2)):
+        wedges[TRIAD[first, second, NONE]] = total
+    for first, second, total in ((OUT, IN, out_in), (OUT, MUTUAL, out_mutual), (IN, MUTUAL, in_mutual)):
+        wedges[TRIAD[first, second, NONE]] = total

@@ -14,7 +14,7 @@ from triads_cli.data.arrays import Floats
 from triads_cli.data.patterns import TRIADS
 from triads_cli.errors import InputError
 from triads_cli.kernels.census.participation import heaviest, participation
-from triads_cli.kernels.census.shapes import POSITION
+from triads_cli.kernels.patterns import POSITION
 from triads_cli.pipeline import columns
 from triads_cli.pipeline.motifs import costs, fits, layers
 from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Job

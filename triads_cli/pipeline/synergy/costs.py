@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from triads_cli.errors import InputError
-from triads_cli.kernels.assist.draws import CHUNK, padded
-from triads_cli.kernels.assist.tiles import STRIP
+from triads_cli.kernels.assist.draws import CHUNK, STRIP, padded
 from triads_cli.pipeline.synergy.contents import Pair, Year
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.workspace import size_text

@@ -1,20 +1,147 @@
-"""The passes that the weight fit makes over every possible link. Rates, strengths and slopes are as in `weights`."""
+"""The passes over all pairs of nodes that the fits make: first for the links, then for their weights.
+
+Every binary model shares the probabilities of a pair's four states (Eq. 18). Rates, strengths and slopes are as in
+`nulls.weights`.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Ints, classes_of
-from triads_cli.kernels.elementary import log_of_positive
-from triads_cli.kernels.fitting.pairs import link_probabilities
+from triads_cli.kernels.arrays import Floats, Index, Ints
+from triads_cli.kernels.intrinsics import log_of_positive
 from triads_cli.kernels.jit import inlined, kernel, summing_kernel
-from triads_cli.nulls.binary import Multipliers
-from triads_cli.nulls.models import WeightPart
+from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
 
-_NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
+_LARGEST_LOG_ODDS = 300  # so that the product of two odds is finite and not zero
 _RESCALINGS = 12  # together they cost about one Newton step, and spare three
 
 Sides = tuple[Floats, Floats]  # for the rows and for the columns
+Scores = tuple[float, float, float, float, float, float]
+
+
+class Terms(NamedTuple):
+    """Each node's share of the score of the three linked states: rows for out, in and mutual.
+
+    For the pair (i, j) the scores are 0 for no link, out_i + in_j, in_i + out_j and mutual_i + mutual_j.
+    Scored by `level`, only the top states are possible: that is how forced links are exact.
+    Scored by `log_odds`, those states share the probability.
+    """
+
+    log_odds: Floats
+    level: Floats
+
+    def of(self, nodes: Ints) -> "Terms":
+        return Terms(self.log_odds[:, nodes], self.level[:, nodes])
+
+    def reversed(self) -> "Terms":
+        """For the network with every link turned round."""
+        return Terms(self.log_odds[[1, 0, 2]], self.level[[1, 0, 2]])
+
+    def table(self) -> Floats:
+        """As kernels take them: three rows of odds, and three of levels."""
+        odds = np.exp(np.maximum(np.minimum(self.log_odds, _LARGEST_LOG_ODDS), -_LARGEST_LOG_ODDS))
+        return np.ascontiguousarray(np.concatenate([odds, self.level]))
+
+
+def state_probabilities(rows: Terms, columns: Terms) -> Floats:
+    """`result[state, row, column]`"""
+    probability = np.empty((4, rows.level.shape[1], columns.level.shape[1]))
+    _fill_states(rows.table(), columns.table(), probability)
+    return probability
+
+
+def link_probabilities(rows: Terms, columns: Terms, states: tuple[int, ...]) -> Floats:
+    """The chance that each row is in one of `states` towards each column, were they two distinct nodes."""
+    chance = np.empty((rows.level.shape[1], columns.level.shape[1]))
+    _fill_links(rows.table(), columns.table(), np.array([state in states for state in range(4)], float), chance)
+    return chance
+
+
+@inlined
+def scores_of(table: Floats, node: Index) -> Scores:
+    return table[0, node], table[1, node], table[2, node], table[3, node], table[4, node], table[5, node]
+
+
+@inlined
+def odds_of(first: Scores, second: Scores) -> tuple[float, float, float, float, float]:
+    """Of the four states of a pair, and then their sum."""
+    levels = first[3] + second[4], first[4] + second[3], first[5] + second[5]
+    bar = max(max(0.0, levels[0]), max(levels[1], levels[2])) - 0.5
+    none = 1.0 if bar < 0 else 0.0
+    out = first[0] * second[1] if levels[0] > bar else 0.0
+    into = first[1] * second[0] if levels[1] > bar else 0.0
+    mutual = first[2] * second[2] if levels[2] > bar else 0.0
+    return none, out, into, mutual, none + out + into + mutual
+
+
+@inlined
+def linked_chances(first: Scores, second: Scores) -> tuple[float, float, float]:
+    """Of out, in and mutual, for sums: with one division for three, a certain state can fall a last bit short of 1."""
+    _, out, into, mutual, total = odds_of(first, second)
+    share = 1 / total
+    return out * share, into * share, mutual * share
+
+
+@kernel
+def _fill_states(rows: Floats, columns: Floats, probability: Floats) -> None:
+    for i in range(rows.shape[1]):
+        row = scores_of(rows, i)
+        for j in range(columns.shape[1]):
+            none, out, into, mutual, total = odds_of(row, scores_of(columns, j))
+            probability[NONE, i, j], probability[OUT, i, j] = none / total, out / total
+            probability[IN, i, j], probability[MUTUAL, i, j] = into / total, mutual / total
+
+
+@kernel
+def _fill_links(rows: Floats, columns: Floats, is_counted: Floats, result: Floats) -> None:
+    outs, ins, mutuals = is_counted[OUT], is_counted[IN], is_counted[MUTUAL]
+    for i in range(rows.shape[1]):
+        row = scores_of(rows, i)
+        for j in range(columns.shape[1]):
+            _, out, into, mutual, total = odds_of(row, scores_of(columns, j))
+            result[i, j] = (outs * out + ins * into + mutuals * mutual) / total
+
+
+@summing_kernel
+def sum_moments(table: Floats, sizes: Floats, sums: Floats) -> None:
+    """For each class: the means of its three degrees, their variances and covariances, and its log-partition."""
+    for a in range(len(sizes)):
+        own = scores_of(table, a)
+        outs = ins = mutuals = out_out = in_in = mutual_mutual = out_in = out_mutual = in_mutual = logs = 0.0
+        for b in range(len(sizes)):
+            partners = sizes[b] - (b == a)
+            out, into, mutual = linked_chances(own, scores_of(table, b))
+            outs += partners * out
+            ins += partners * into
+            mutuals += partners * mutual
+            out_out += partners * out * (1 - out)
+            in_in += partners * into * (1 - into)
+            mutual_mutual += partners * mutual * (1 - mutual)
+            out_in -= partners * out * into
+            out_mutual -= partners * out * mutual
+            in_mutual -= partners * into * mutual
+            logs += partners * log_of_positive(odds_of(own, scores_of(table, b))[4])
+        totals = outs, ins, mutuals, out_out, in_in, mutual_mutual, out_in, out_mutual, in_mutual, logs
+        for index in range(10):
+            sums[index, a] = totals[index]
+
+
+@summing_kernel
+def sum_responses(table: Floats, sizes: Floats, change: Floats, result: Floats) -> None:
+    """How each class's three expected degrees respond to a small `change` of the terms."""
+    for a in range(len(sizes)):
+        own = scores_of(table, a)
+        outs = ins = mutuals = 0.0
+        for b in range(len(sizes)):
+            partners = sizes[b] - (b == a)
+            out, into, mutual = linked_chances(own, scores_of(table, b))
+            scores = change[0, a] + change[1, b], change[1, a] + change[0, b], change[2, a] + change[2, b]
+            mean = out * scores[0] + into * scores[1] + mutual * scores[2]
+            outs += partners * out * (scores[0] - mean)
+            ins += partners * into * (scores[1] - mean)
+            mutuals += partners * mutual * (scores[2] - mean)
+        result[0, a], result[1, a], result[2, a] = outs, ins, mutuals
 
 
 class PossibleLinks(NamedTuple):
@@ -23,20 +150,6 @@ class PossibleLinks(NamedTuple):
     chance: Floats
     row_class: Ints
     own_column: Ints
-
-
-def possible_links(
-    binary: Multipliers, part: WeightPart, is_reversed: bool, rows: Ints, columns: Ints
-) -> tuple[PossibleLinks, tuple[Ints, Ints]]:
-    """Also returns the nodes of the rows, in an order that keeps a class's chances in the cache, and of the columns."""
-    terms = binary.terms.reversed() if is_reversed else binary.terms
-    first, row_class, _ = classes_of(binary.degrees[:, rows])
-    chance = link_probabilities(terms.of(rows[first]), terms.of(columns), part.states)
-    chance[chance < _NEGLIGIBLE] = 0
-    order = np.argsort(row_class, kind="stable")
-    column_of = np.full(binary.degrees.shape[1], -1)
-    column_of[columns] = np.arange(len(columns))
-    return PossibleLinks(chance, row_class[order], column_of[rows[order]]), (rows[order], columns)
 
 
 @inlined

@@ -1,1 +1,0 @@
-"""Kernels that sum over pairs of nodes for the solvers."""

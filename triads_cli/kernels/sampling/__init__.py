@@ -1,1 +1,0 @@
-"""Kernels that draw networks from a fitted model."""
