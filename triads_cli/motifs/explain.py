@@ -14,7 +14,7 @@ from triads_cli.data.arrays import Bools, Floats
 from triads_cli.data.network import Batch, Network
 from triads_cli.data.patterns import TRIADS
 from triads_cli.kernels.census.participation import heaviest, participation
-from triads_cli.kernels.census.shapes import POSITION
+from triads_cli.kernels.patterns import POSITION
 from triads_cli.nulls.chain import Hub, arms, near_steps, random_tree, walk_arm, walk_to_hub
 from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.models import Model

@@ -16,7 +16,7 @@ from triads_cli.data.network import Network
 from triads_cli.data.patterns import MUTUAL, OUT
 from triads_cli.errors import InputError
 from triads_cli.kernels.chain.given import PairClasses
-from triads_cli.kernels.fitting.pairs import link_probabilities
+from triads_cli.kernels.fitting import link_probabilities
 from triads_cli.motifs.counts import count_triads
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.given import TABULATED_NODES, GivenChain, classes_of_pairs, given_chain

@@ -7,10 +7,10 @@ import numpy as np
 from triads_cli.data.arrays import Ints
 from triads_cli.data.network import Batch
 from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT, REVERSED, TRIADS
-from triads_cli.kernels.census.shapes import TRIAD
 from triads_cli.kernels.census.triangles import Pairs, Work, pairs_of, reversed_state, sides, triangles_at, workspace
 from triads_cli.kernels.intrinsics import popcount
 from triads_cli.kernels.jit import kernel
+from triads_cli.kernels.patterns import TRIAD
 
 _STATES = (OUT, IN, MUTUAL)
 # Which triad a pair (u, v) in one state forms with a third node, by the states of (u, third) and (v, third).
