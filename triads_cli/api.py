@@ -17,8 +17,8 @@ import pandas as pd
 
 from triads_cli.errors import LayersFailed
 from triads_cli.pipeline import stages
+from triads_cli.pipeline.motifs.publishing import as_stored, read_results
 from triads_cli.pipeline.motifs.study import MotifStudy
-from triads_cli.pipeline.results import read_report
 from triads_cli.pipeline.settings import gather
 from triads_cli.pipeline.synergy.study import SynergyStudy, scan
 
@@ -30,10 +30,16 @@ Tables = dict[str, pd.DataFrame]
 def find_motifs(data: Data, /, *, out: File | None = None, config: File | None = None, **settings: Any) -> Tables:
     """`triads run` on flows with the columns layer, source, target and weight.
 
-    Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
+    The tables are complete, as in `private/`. `given_groups`, `given_places` and `given_pairs` take a path or a
+    DataFrame. Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
     """
-    given = _given(config, settings)
-    return _tables(out, lambda folder: stages.run(MotifStudy, [_source(data)], folder, given))
+    with TemporaryDirectory(prefix="triads-") as scratch:
+        for name, value in settings.items():
+            if name.startswith("given_") and isinstance(value, pd.DataFrame):
+                settings[name] = Path(scratch, f"{name}.parquet")
+                value.to_parquet(settings[name])
+        given = _given(config, settings)
+        return _tables(out, lambda folder: stages.run(MotifStudy, [_source(data)], folder, given))
 
 
 def find_synergies(
@@ -86,4 +92,5 @@ def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:
             analyse(folder)
         except LayersFailed as failure:
             warnings.warn(str(failure), stacklevel=3)
-        return read_report(folder)[0]
+        tables, record = read_results(folder, complete=True)
+        return as_stored(tables) if record["analysis"] == MotifStudy.analysis else tables

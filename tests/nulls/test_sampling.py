@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from triads_cli.nulls.balancing import balanced
 
 from tests.reference import all_graphs, matrices_of, network_of, random_weights
 from triads_cli.kernels.fitting import state_probabilities
 from triads_cli.nulls import sampling
-from triads_cli.nulls.balancing import balanced
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS

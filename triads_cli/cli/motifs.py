@@ -7,6 +7,7 @@ import click
 
 from triads_cli.cli import options, reading
 
+_SIDE_FILES = {"groups": "node, group", "places": "node, latitude, longitude", "pairs": "source, target, value"}
 _reading = options.together(
     click.argument("sources", metavar="FLOWS...", nargs=-1, required=True, type=options.FILE),
     options.new_out,
@@ -15,6 +16,11 @@ _reading = options.together(
         "--models", metavar="LIST", callback=options.comma_list, help="Null models.  [default: directed,reciprocal]"
     ),
     options.switch("--no-aggregate", "aggregate", False, "Leave out the layer (all), the sum of all layers."),
+    *(
+        click.option(f"--given-{name}", type=options.FILE, help=f"Also test given this table of {columns}.")
+        for name, columns in _SIDE_FILES.items()
+    ),
+    options.switch("--given-other-layers", "given_other_layers", True, "Also test given the other layers' links."),
 )
 _analysis = options.together(
     options.config,
@@ -29,6 +35,11 @@ _analysis = options.together(
         "--calibration/--no-calibration",
         default=None,
         help="Without it: the published procedure alone, and no verdicts.",
+    ),
+    click.option(
+        "--public/--no-public",
+        default=None,
+        help="The input is public, so report/ withholds nothing.  [default: only for a publisher's download]",
     ),
     options.labels,
     options.execution,
@@ -118,6 +129,7 @@ _TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
 @options.existing_out
 @click.option("--layer", required=True, metavar="NAME", help="A layer's code or label.")
 @click.option("--triad", required=True, type=click.IntRange(1, 13), metavar="M", help="Its number, from 1 to 13.")
+@click.option("--period", metavar="NAME", help="One of the run's periods.  [default: the layer's last]")
 @click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: reciprocal, if fitted]")
 @click.option("--top", type=click.IntRange(1), default=10, metavar="N", help="Rows in each table.  [default: 10]")
 @click.option("-o", "--output", type=_TABLE_FILE, help="Write every node's row to this .csv or .parquet file.")
@@ -128,6 +140,7 @@ def explain(
     out: Path,
     layer: str,
     triad: int,
+    period: str | None,
     model: str | None,
     top: int,
     output: Path | None,
@@ -142,12 +155,14 @@ def explain(
 
     files = {"nodes": output, "heaviest": heaviest}
     explain.check_destinations(out, [file for file in files.values() if file])
-    explanation = explain.explain(out, layer, triad, model, top, options.given(None, **chosen))
+    title, explanation = explain.explain(
+        out, explain.Question(layer, triad, period, model, top), options.given(None, **chosen)
+    )
     for table, file in files.items():
         if file:
             explain.write_table(getattr(explanation, table), file)
     if not chosen["quiet"]:
-        click.echo(explain.describe(explanation, top))
+        click.echo(explain.describe(title, explanation, top))
 
 
 COMMANDS = (run, fit, sample, count, report, explain)

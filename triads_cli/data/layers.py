@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+AGGREGATE = "(all)"  # the sum of a period's layers, whose name no input may take
+
 
 class LayerKey(NamedTuple):
     """One commodity in one period, both as the user's own text. `period` is empty for an input without periods."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from triads_cli.data.arrays import Floats, Ints
-from triads_cli.data.layers import LayerKey
+from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.errors import InputError
 from triads_cli.ingest.cleaning import checked, coarsened, finished
 from triads_cli.ingest.ledger import Entry
@@ -13,7 +13,7 @@ from triads_cli.ingest.loading import Sources, load
 from triads_cli.ingest.periods import in_natural_order
 from triads_cli.ingest.request import InputRequest
 from triads_cli.ingest.rows import Rows, combined
-from triads_cli.ingest.spec import AGGREGATE, InputSpec
+from triads_cli.ingest.spec import InputSpec
 
 
 @dataclass(frozen=True)

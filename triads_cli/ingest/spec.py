@@ -4,8 +4,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-AGGREGATE = "(all)"  # the layer that the triad analysis adds, and whose name no input may take
-
 LabelKind = Literal["layer", "node", "technology", "product"]
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import pyarrow as pa
+import pandas as pd
 
 from triads_cli.errors import InputError
-from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.pipeline.workspace import Manifest, Workspace
 from triads_cli.text import aligned
 
@@ -19,7 +19,7 @@ class Finished(NamedTuple):
     """A run whose report matches its manifest."""
 
     manifest: Manifest
-    tables: dict[str, pa.Table]
+    tables: dict[str, pd.DataFrame]
 
 
 def finished_pair(old: Path, new: Path) -> tuple[Finished, Finished]:
@@ -55,8 +55,7 @@ def section(title: str, header: list[str], rows: list[list[Any]], most: int | No
 
 
 def _finished(out: Path) -> Finished:
-    frames, record = read_report(out)
-    tables = {name: pa.Table.from_pandas(frame) for name, frame in frames.items()}
+    tables, record = read_results(out, complete=True)
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
     shared = record["settings"].keys() & _DECISIVE

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from triads_cli.errors import InputError
-from triads_cli.pipeline.results import read_report
+from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.pipeline.store import replacing
 from triads_cli.report.choice import Choice
 from triads_cli.report.motifs import figures as triad_figures
@@ -21,7 +21,7 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
     ending = file.suffix.lower()
     if ending not in FORMATS:
         raise InputError(f"The ending of {file} names no format. The formats are {listed(FORMATS)}.")
-    tables, record = read_report(out)
+    tables, record = read_results(out)
     if record["analysis"] == "synergy":
         arrow = {name: pa.Table.from_pandas(frame) for name, frame in tables.items()}
         figure = chosen_figure(synergy_figures.FIGURES, name, SynergyResults(arrow, record), choice)

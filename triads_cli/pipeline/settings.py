@@ -94,8 +94,14 @@ def _subject(condition: str) -> str:
     return (condition if column.endswith("!") else column).strip().casefold()
 
 
+def _is_side_file(name: str, value: Any) -> bool:
+    """Whether this is a path alone, as in `given_groups = "regions.csv"`."""
+    return name in ("given_groups", "given_places", "given_pairs") and isinstance(value, str | Path)
+
+
 def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, Mapping):
+        value = {name: {"file": item} if _is_side_file(name, item) else item for name, item in value.items()}
         return {
             name: str(folder / item) if name == "file" and isinstance(item, str | Path) else _anchored(item, folder)
             for name, item in value.items()

@@ -80,6 +80,10 @@ class Study(ABC, Generic[SettingsType]):
     def check(self) -> None:
         """Refuse bad settings, labels or sizes before anything changes."""
 
+    @staticmethod
+    def check_report(settings: SettingsType) -> None:
+        """Refuse settings with which networks can be drawn, but no report can be made."""
+
     @abstractmethod
     def fit_steps(self) -> list[Step]:
         """The steps that fit the null models."""
@@ -229,6 +233,7 @@ Analysis = type[Study[Any]]
 
 def run(analysis: Analysis, inputs: Sequence[Sources], out: Path, given: Given, show: Show | None = None) -> None:
     """Do all four stages, without keeping the samples."""
+    analysis.check_report(checked(analysis.settings_type, given))
     with analysis.from_input(inputs, out, given) as study:
         study.do("fit", study.fit_steps())
         study.count_unstored()
@@ -267,6 +272,7 @@ def count(analysis: Analysis, out: Path, given: Given) -> None:
 def report(analysis: Analysis, out: Path, given: Given, show: Show | None = None) -> None:
     """Write the tables and the page."""
     with analysis.resumed(out, given) as study:
+        study.check_report(study.settings)
         study.require((step.makes for step in _countable(study)), "count")
         study.commit()
         if steps := study.undone(study.test_steps()):

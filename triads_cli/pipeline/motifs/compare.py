@@ -1,66 +1,64 @@
-"""Compares two runs, and tells changed verdicts from sampling noise."""
+"""Compares two runs: how sizes and ratios moved, and which verdicts changed by more than sampling noise."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from triads_cli.pipeline.differences import Finished, changed_data, changed_settings, section
-from triads_cli.text import Show
+import pandas as pd
 
-Row = dict[str, Any]
-_STANDARD_ERRORS = 3
-# Seeds alone move z by up to about this much: chains are correlated, and a flux's bias comes from a few refits.
-_Z_NOISE = {"count": 1.0, "flux": 3.0, "intensity": 3.0}
+from triads_cli.data.layers import LayerKey
+from triads_cli.motifs.changes import Run, changed_verdicts, moved_ratios
+from triads_cli.pipeline.differences import Finished, changed_settings, section
+from triads_cli.text import Show, counted
 
-
-class _Rule(NamedTuple):
-    verdict: str
-    p: str
-    z: str
+_MOST_ROWS = 15  # of the sections that only describe
 
 
 def compare(old: Finished, new: Finished, show: Show) -> bool:
-    """Returns whether a verdict changed by more than sampling noise."""
-    runs = old, new
-    digests = [{layer["name"]: layer["digest"] for layer in run.manifest.contents["layers"]} for run in runs]
-    settings = [run.manifest.settings for run in runs]
-    is_calibrated = all(chosen["calibration"] for chosen in settings)
-    rule = _Rule("verdict", "p_adjusted", "calibrated_z") if is_calibrated else _Rule("band", "p", "z")
-    before, after = (
-        {(row["layer"], row["model"], row["statistic"], row["triad"]): row for row in run.tables["motifs"].to_pylist()}
-        for run in runs
-    )
-    shared_tests = {key[1:3] for key in before} & {key[1:3] for key in after} or {key[1:3] for key in before | after}
-
-    real: list[list[Any]] = []
-    noise: list[list[Any]] = []
-    for key, named in (before | after).items():
-        rows = before.get(key), after.get(key)
-        verdicts = [row[rule.verdict] if row else "no result" for row in rows]
-        if key[1:3] in shared_tests and verdicts[0] != verdicts[1] and set(verdicts) != {"none", "no result"}:
-            is_same_data = digests[0].get(key[0]) == digests[1].get(key[0])
-            is_noise = rows[0] and rows[1] and _is_noise(rows[0], rows[1], rule, settings, is_same_data)
-            p_values = [row[rule.p] if row else None for row in rows]
-            (noise if is_noise else real).append([named["label"], *key[1:], *verdicts, *p_values])
-
-    header = ["layer", "model", "statistic", "triad", "old", "new", "old p", "new p"]
-    subject = "Verdicts" if is_calibrated else "Published-band verdicts"
+    """Show what differs, and return whether a verdict changed by more than sampling noise."""
+    layers = [
+        {LayerKey(layer["name"], layer.get("period", "")): layer for layer in run.manifest.contents["layers"]}
+        for run in (old, new)
+    ]
+    runs = [
+        Run(run.tables, run.manifest.settings, {key: _digests(layer) for key, layer in own.items()})
+        for run, own in zip((old, new), layers, strict=True)
+    ]
+    changes = changed_verdicts(*runs)
+    real, noise = changes[~changes["is_noise"]], changes[changes["is_noise"]]
+    subject = "Verdicts" if all(run.settings["calibration"] for run in runs) else "Published-band verdicts"
+    header = ["layer", "model", "statistic", "triad", "old", "new", "old p", "new p", "old ratio", "new ratio"]
+    columns = ["model", "statistic", "triad", "old", "new", "old_p", "new_p", "old_ratio", "new_ratio"]
+    changed = section(f"{subject} that changed", header, _rows(real, columns))
+    if len(noise) and not len(real):
+        changed = f"{subject} that changed: {counted(len(noise), 'flip')}, all within sampling noise"
+    moves = _rows(moved_ratios(*runs), ["model", "statistic", "triad", "old_ratio", "new_ratio"])
     sections = [
-        changed_data(*digests),
+        _changed_layers(*layers),
         changed_settings(old.manifest, new.manifest),
-        section(f"{subject} that changed", header, real),
-        section(f"{subject} that differ within sampling noise", header, noise),
+        section("Ratios that left their old interval", [*header[:4], *header[-2:]], moves, _MOST_ROWS),
+        changed,
+        section(f"{subject} that differ within sampling noise", header, _rows(noise, columns)),
     ]
     show("\n\n".join(sections))
-    return bool(real)
+    return bool(len(real))
 
 
-def _is_noise(old: Row, new: Row, rule: _Rule, settings: list[Row], is_same_data: bool) -> bool:
-    if rule.verdict == "verdict" and settings[0]["alpha"] != settings[1]["alpha"]:
-        return bool(old["borderline"] or new["borderline"])
-    if is_same_data:  # the same question, asked of other random numbers
-        return True
-    if "none" not in (old[rule.verdict], new[rule.verdict]):
-        return False
-    p = (old[rule.p] + new[rule.p]) / 2
-    error = (p * (1 - p) * sum(1 / chosen["samples"] for chosen in settings)) ** 0.5
-    is_z_close = None not in (old[rule.z], new[rule.z]) and abs(old[rule.z] - new[rule.z]) < _Z_NOISE[old["statistic"]]
-    return bool(abs(old[rule.p] - new[rule.p]) < _STANDARD_ERRORS * error or is_z_close)
+def _digests(layer: dict[str, Any]) -> dict[str, Any]:
+    """Return for each baseline what its tests of the layer depend on."""
+    return {"degrees": layer["digest"], "given": (layer["digest"], layer.get("known"), layer.get("others"))}
+
+
+def _changed_layers(old: dict[LayerKey, Any], new: dict[LayerKey, Any]) -> str:
+    rows = []
+    for key in old | new:
+        before, after = old.get(key, {}), new.get(key, {})
+        if before.get("digest") != after.get("digest"):
+            sizes = (layer.get(size) for size in ("nodes", "links", "weight") for layer in (before, after))
+            rows.append([str(key), "added" if not before else "removed" if not after else "changed", *sizes])
+    header = [f"{age} {size}" for size in ("nodes", "links", "weight") for age in ("old", "new")]
+    return section("Layers whose data changed", ["layer", "change", *header], rows)
+
+
+def _rows(table: pd.DataFrame, columns: list[str]) -> list[list[Any]]:
+    names = map(LayerKey, table["label"], table["period"])
+    cells = table[columns].astype(object).where(table[columns].notna(), None).to_numpy().tolist()
+    return [[str(name), *row] for name, row in zip(names, cells, strict=True)]

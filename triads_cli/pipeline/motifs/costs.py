@@ -1,33 +1,57 @@
-"""Rough seconds and bytes for each kind of task. They order and place the work, and never change a result."""
+"""Rough seconds on one core, and bytes, for each kind of task. They place the work, and never change a result."""
 
-from triads_cli.pipeline.motifs.plan import Job
+from typing import NamedTuple
 
+from triads_cli.motifs.statistics import STATISTICS
+from triads_cli.pipeline.motifs.plan import LayerPlan, ModelPlan
 
-def fitting(job: Job) -> tuple[float, float]:
-    pairs = job.layer.possible_links * job.is_weighted
-    class_pairs = job.layer.classes**2
-    return 0.003 + 5e-8 * pairs + 3e-8 * class_pairs, 24 * pairs + min(100 * class_pairs, 4e8) + 150 * job.layer.links
-
-
-def sampling(job: Job, part: int) -> tuple[float, float]:
-    return 0.002 + len(job.parts[part]) * _per_sample(job), 150 * job.layer.links
+_MOST_NODES_FOR_BITS = 2000  # beyond this the census walks from link to link
 
 
-def disk_needed(job: Job, part: int) -> float:
-    links = job.layer.links * len(job.parts[part])
-    node_bytes = job.layer.nodes.bit_length() / 8
-    return links * (2 * node_bytes + 4 * job.is_weighted + 0.2) + 40 * job.layer.nodes * (1 + links / 500_000) + 4096
+class Cost(NamedTuple):
+    seconds: float
+    memory: float
 
 
-def calibrating(job: Job) -> tuple[float, float]:
-    seconds, memory = fitting(job)
-    return 2 * seconds + 1.5 * job.settings.samples * (_per_sample(job) + 5e-6), memory + 100 * job.layer.links
+def fitting(plan: ModelPlan) -> Cost:
+    layer = plan.of.layer
+    pairs, class_pairs = layer.possible_links * plan.fits_weights, layer.classes**2
+    return Cost(0.003 + 5e-8 * pairs + 3e-8 * class_pairs, 24 * pairs + min(100 * class_pairs, 4e8) + 150 * layer.links)
 
 
-def scoring(job: Job) -> float:
-    return 0.001 + 2e-6 * job.settings.samples * len(job.statistics)
+def sampling(plan: ModelPlan, part: int) -> Cost:
+    per_link = sum(
+        STATISTICS[name].seconds_per_link for name in (plan.of.statistics if plan.fits_weights else ["count"])
+    )
+    return _drawing(plan.of, len(plan.parts[part]), per_link)
 
 
-def _per_sample(job: Job) -> float:
-    is_walked = "intensity" in job.statistics or (job.is_weighted and job.layer.nodes > 2000)
-    return 1e-6 + job.layer.links * (7e-8 if is_walked else 1.5e-8 if job.layer.nodes <= 2000 else 3e-8)
+def chain(plan: ModelPlan) -> Cost:
+    """The cost of one arm."""
+    return _drawing(plan.of, plan.of.settings.samples / len(plan.chain), 2e-8)
+
+
+def given(plan: ModelPlan) -> Cost:
+    seconds, memory = _drawing(plan.of, plan.of.settings.samples, 4e-8)
+    return Cost(seconds, memory + 60 * plan.of.layer.nodes**2 * bool(plan.of.layer.others))
+
+
+def money(plan: LayerPlan) -> Cost:
+    return Cost(0.001 + 4e-6 * plan.layer.links, 1000 * plan.layer.links)
+
+
+def scoring(plan: LayerPlan) -> Cost:
+    per_sample = 4e-6 * len(plan.models) * len(plan.statistics)
+    return Cost(0.002 + per_sample * plan.settings.samples + 3e-7 * plan.layer.links, 150 * plan.layer.links)
+
+
+def disk_needed(plan: ModelPlan, part: int) -> float:
+    """The bytes of one file of samples."""
+    layer = plan.of.layer
+    links, node_bytes = layer.links * len(plan.parts[part]), layer.nodes.bit_length() / 8
+    return links * (2 * node_bytes + 4 * plan.fits_weights + 0.2) + 40 * layer.nodes * (1 + links / 500_000) + 4096
+
+
+def _drawing(plan: LayerPlan, samples: float, per_link: float) -> Cost:
+    per_link *= 1 if plan.layer.nodes <= _MOST_NODES_FOR_BITS else 3
+    return Cost(0.002 + samples * (1e-6 + per_link * plan.layer.links), 150 * plan.layer.links)

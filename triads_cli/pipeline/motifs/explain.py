@@ -1,91 +1,102 @@
-"""Who is behind a motif: the nodes in each position of a triad, and its heaviest instances."""
+"""`triads explain`: finds the layer in a folder, shares out the work, and lays out who is behind a motif."""
 
-from collections.abc import Mapping
+import logging
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow.csv import open_csv
 
-from triads_cli.data.arrays import Floats
+from triads_cli import __version__
 from triads_cli.data.patterns import TRIADS
 from triads_cli.errors import InputError
-from triads_cli.kernels.census.participation import heaviest, participation
-from triads_cli.kernels.patterns import POSITION
-from triads_cli.pipeline import columns
-from triads_cli.pipeline.motifs import costs, fits, layers
-from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Job
-from triads_cli.pipeline.motifs.study import MotifStudy as Study
+from triads_cli.motifs.effects import strictest
+from triads_cli.motifs.explain import (
+    Explanation,
+    ParticipationSums,
+    explain_arm,
+    explain_to_hub,
+    explanation,
+    participation_sums,
+)
+from triads_cli.pipeline.motifs import costs, ensembles
+from triads_cli.pipeline.motifs.layers import Links, read_links
+from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, ModelPlan
+from triads_cli.pipeline.motifs.study import MotifStudy
+from triads_cli.pipeline.motifs.verdicts import chain_key
 from triads_cli.pipeline.runner import Task
+from triads_cli.pipeline.stages import Given
 from triads_cli.pipeline.store import replacing
 from triads_cli.report.choice import find_layer
 from triads_cli.report.csv import to_csv
-from triads_cli.text import aligned
+from triads_cli.text import aligned, listing, quoted
+
+log = logging.getLogger("triads")
+_SLOWER_THAN_COUNTING = 5
+_OWN_HEADINGS = ("count_excess", "c_label")  # by which a file of `explain` is known
 
 
-class Explanation(NamedTuple):
-    """`nodes` has a row for each position and node, the largest excess first. `heaviest` is empty without weights."""
+class Question(NamedTuple):
+    """Which triad to explain. Without a `period` it is the last, and without a `model` the strictest."""
 
-    title: str
-    nodes: pa.Table
-    heaviest: pa.Table
+    layer: str
+    triad: int
+    period: str | None = None
+    model: str | None = None
+    top: int = 10
 
 
-def explain(out: Path, layer: str, triad: int, model: str | None, top: int, given: Mapping[str, Any]) -> Explanation:
-    study = Study.stored(out, given)
-    job = _job(study, layer, model or study.settings.models[-1])
-    network, codes = layers.read(job.links, job.is_weighted)
-    names = study.labels.name("node", codes)
-    study.name_unlabelled("node", codes)
+def explain(out: Path, question: Question, given: Given) -> tuple[str, Explanation]:
+    """Return a title, and the nodes against the networks that gave the verdict. Changes nothing in the folder."""
+    study = MotifStudy.stored(out, given)
+    plan, triad = _find(study, question), question.triad
+    links = read_links(plan.of)
+    study.name_unlabelled("node", links.codes)
+    is_calibrated = study.settings.calibration
+    parts = _along_chain(study, plan, links, triad) if is_calibrated else _over_ensemble(study, plan, triad)
+    found = explanation(links.network, triad, parts, links.codes, study.names_of("node", links.codes), question.top)
 
-    observed = participation(network.batch(), 0, triad)
-    tasks = [Task(partial(_sums, job, part, triad), 5 * costs.sampling(job, part)[0]) for part in range(len(job.parts))]
-    mean, square = np.sum(study.runner.run("explain", tasks), axis=0) / job.settings.samples
-    std = np.sqrt(np.maximum(square - mean**2, 0))
-    z = np.divide(observed - mean, std, out=np.full(std.shape, np.nan), where=std > 1e-6 * mean)
-    count = observed[..., 0].sum() / 3
-    pattern, label = TRIADS[triad - 1], study.layer_labels[job.layer.name]
+    pattern, (name, period) = TRIADS[triad - 1], plan.of.layer.key
+    baseline = "networks with the same degrees" if is_calibrated else "the paper's ensemble"
     title = (
-        f"Triad {triad} ({pattern.links}: {pattern.description}) in {label!r}, against the {job.model_name} model\n"
-        f"{count:,.0f} observed, {mean[..., 0].sum() / 3:,.1f} expected"
+        f"Triad {triad} ({pattern.links}: {pattern.description}) in {study.layer_labels[name]!r}"
+        f"{f' in {period}' if period else ''}, against {baseline} ({plan.name} model)\n"
+        f"{found.observed:,} observed, {found.expected:,.1f} expected"
     )
-    found = heaviest(network.batch(), triad, int(min(top, count))) if job.is_weighted else []
-    instances: dict[str, Any] = {"flux": np.array([row[0] for row in found], float)}
-    for seat, letter in enumerate("abc", 1):
-        instances[letter] = columns.texts([codes[int(row[seat])] for row in found])
-        instances[f"{letter}_label"] = columns.texts([names[int(row[seat])] for row in found])
-    figures = np.stack([observed, mean, observed - mean, z], axis=-1)
-    return Explanation(title, _node_table(triad, codes, names, figures, job.is_weighted), columns.table(instances))
+    return title, found
 
 
-def describe(explanation: Explanation, top: int) -> str:
-    nodes = explanation.nodes.to_pylist()
-    paragraphs = [explanation.title]
-    for position in dict.fromkeys(row["position"] for row in nodes):
-        for statistic in ("count", "flux") if nodes[0]["flux"] is not None else ("count",):
-            shown = [statistic, *(f"{statistic}_{figure}" for figure in ("expected", "excess", "z"))]
-            rows = sorted((row for row in nodes if row["position"] == position), key=lambda row: -row[shown[2]])
+def describe(title: str, found: Explanation, top: int) -> str:
+    """Lay out the nodes that stand furthest above and below expectation, and the heaviest triads."""
+    paragraphs = [title]
+    for position, nodes in found.nodes.groupby("position", sort=False):
+        for statistic in ("count", "flux") if nodes["flux"].notna().any() else ("count",):
+            excess = f"{statistic}_excess"
+            shown = nodes[["label", statistic, f"{statistic}_expected", excess, f"{statistic}_z"]]
+            ranked = shown.sort_values([excess, statistic], ascending=False, kind="stable")
             # The nodes that fall furthest short explain an anti-motif.
-            short = [row for row in rows[top:] if row[shown[2]] < 0][-max(top // 3, 1) :]
-            body = [[row["label"], *(row[name] for name in shown)] for row in rows[:top] + short]
-            table = aligned(["node", "observed", "expected", "excess", "z"], body)
+            short = ranked[top:][lambda rest, excess=excess: rest[excess] < 0].tail(max(top // 3, 1))
+            rows = pd.concat([ranked[:top], short]).to_numpy(object).tolist()
+            table = aligned(["node", "observed", "expected", "excess", "z"], rows)
             paragraphs.append(f"Position {position}, by {statistic}: most above and most below expectation\n{table}")
-    if explanation.heaviest.num_rows:
-        body = [[*(row[f"{seat}_label"] for seat in "abc"), row["flux"]] for row in explanation.heaviest.to_pylist()]
-        paragraphs.append(f"Heaviest triads\n{aligned(['a', 'b', 'c', 'flux'], body)}")
+    if len(found.heaviest):
+        rows = found.heaviest[["a_label", "b_label", "c_label", "flux"]].to_numpy(object).tolist()
+        paragraphs.append(f"Heaviest triads\n{aligned(['a', 'b', 'c', 'flux'], rows)}")
     return "\n\n".join(paragraphs)
 
 
 def check_destinations(out: Path, files: list[Path]) -> None:
+    """Refuse to put node names among the results, or to overwrite a file that `explain` did not write."""
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("The two tables need two files.")
     for file in files:
         if file.suffix.lower() not in (".csv", ".parquet"):
             raise InputError(f"{file} must end in .csv or .parquet.")
-        if any(file.resolve().is_relative_to((out / name).resolve()) for name in ("report", *STAGE_FOLDERS)):
+        if any(
+            file.resolve().is_relative_to((out / name).resolve()) for name in ("report", "previous", *STAGE_FOLDERS)
+        ):
             raise InputError(
                 f"{file} would lie among the results, where node names may not belong. Write it elsewhere."
             )
@@ -93,64 +104,66 @@ def check_destinations(out: Path, files: list[Path]) -> None:
             raise InputError(f"{file} exists and was not written by `explain`. Choose another name, or delete it.")
 
 
-def _is_explanation(file: Path) -> bool:
-    try:
-        names = pq.read_schema(file).names if file.suffix.lower() == ".parquet" else open_csv(file).schema.names
-    except pa.ArrowInvalid:
-        return False
-    return "count_excess" in names or "c_label" in names
-
-
-def write_table(table: pa.Table, file: Path) -> None:
+def write_table(table: pd.DataFrame, file: Path) -> None:
     with replacing(file) as unfinished:
         if file.suffix.lower() == ".csv":
-            unfinished.write_bytes(to_csv(table.to_pandas()))
+            unfinished.write_bytes(to_csv(table))
         else:
-            pq.write_table(table, unfinished)
+            table.to_parquet(unfinished, index=False)
 
 
-def _job(study: Study, layer: str, model: str) -> Job:
-    name = find_layer(layer, study.layer_labels)
-    if all(known.name != name for known in study.layers):
+def _is_explanation(file: Path) -> bool:
+    try:
+        names = pq.read_schema(file).names if file.suffix.lower() == ".parquet" else pd.read_csv(file, nrows=0).columns
+    except (pa.ArrowException, ValueError):
+        return False
+    return any(heading in names for heading in _OWN_HEADINGS)
+
+
+def _find(study: MotifStudy, question: Question) -> ModelPlan:
+    name = find_layer(question.layer, study.layer_labels)
+    periods = {plan.layer.period: plan for plan in study.plans if plan.layer.name == name}
+    if not periods:
         raise InputError(f"Layer {name!r} has no links left after cleaning.")
-    jobs = [job for job in study.jobs if (job.layer.name, job.model_name) == (name, model)]
-    if not jobs:
-        raise InputError(f"{study.workspace.shown} has no {model} model. It has: {', '.join(study.settings.models)}.")
-    study.require([jobs[0].links, jobs[0].fit], "fit")
-    if failure := (study.notes(jobs[0].fit) or {}).get("failure"):
+    period = list(periods)[-1] if question.period is None else question.period
+    if period not in periods:
+        known = "This run has no periods." if "" in periods else f"It has links in {listing(periods)}."
+        raise InputError(f"Layer {name!r} has no period {quoted(period)}. {known}")
+    models = {plan.name: plan for plan in periods[period].models}
+    model = question.model or strictest(models)
+    if model not in models:
+        raise InputError(f"{study.workspace.shown} has no {model} model. It has: {', '.join(models)}.")
+    study.require([periods[period].links, models[model].fit], "fit")
+    if failure := (study.notes(models[model].fit) or {}).get("failure"):
         raise InputError(f"Layer {name!r} has no fit to explain it by: {failure}.")
-    return jobs[0]
+    return models[model]
 
 
-def _sums(job: Job, part: int, triad: int) -> Floats:
-    """Of the participation and of its square, over the very samples that the report used."""
-    sums = np.zeros((2, job.layer.nodes, 3, 2))
-    for batch in fits.read(job).ensemble(job).batches(job.parts[part]):
-        for network in range(batch.size):
-            values = participation(batch, network, triad)
-            sums[0] += values
-            sums[1] += values**2
-    return sums
+def _along_chain(study: MotifStudy, plan: ModelPlan, links: Links, triad: int) -> list[ParticipationSums]:
+    if study.manifest.version != __version__ and any(map(study.lacks, plan.chain)):
+        log.warning("An earlier version made this report. `triads report` makes its expected counts equal to these.")
+    hub, first = explain_to_hub(links.network, plan.model, chain_key(plan), study.settings.samples, triad)
+    seconds = _SLOWER_THAN_COUNTING * costs.chain(plan).seconds
+    tasks = [Task(partial(explain_arm, links.network, hub, arm, triad), seconds) for arm in range(hub.arms)]
+    return [first, *study.runner.run("explain", tasks)]
 
 
-def _node_table(triad: int, codes: list[str], names: list[str], figures: Floats, is_weighted: bool) -> pa.Table:
-    """From `figures[node, position, statistic]`: observed, expected, excess and z."""
-    pattern = TRIADS[triad - 1]
-    seats = [POSITION[pattern.states(seat, *(other for other in range(3) if other != seat))] for seat in range(3)]
-    titles = [
-        "/".join(letter for letter, seat in zip("abc", seats, strict=True) if seat == first) for first in range(3)
-    ]
-    node, position = np.nonzero(figures[:, :, 0, :2].any(-1))
-    order = np.lexsort((-figures[node, position, 0, 2], position))
-    node, position = node[order], position[order]
-    content: dict[str, Any] = {
-        "position": columns.texts([titles[index] for index in position]),
-        "node": columns.texts([codes[index] for index in node]),
-        "label": columns.texts([names[index] for index in node]),
-    }
-    for index, statistic in enumerate(("count", "flux")):
-        values = figures[node, position, index] * (1 if index == 0 or is_weighted else np.nan)
-        content |= zip(
-            [statistic, f"{statistic}_expected", f"{statistic}_excess", f"{statistic}_z"], values.T, strict=True
+def _over_ensemble(study: MotifStudy, plan: ModelPlan, triad: int) -> list[ParticipationSums]:
+    """Use the report's own samples. This version draws them again, but another's can only be read."""
+    is_older = study.manifest.draws_version != __version__
+    stored = is_older and not any(map(study.lacks, plan.samples))
+    if is_older and not stored:
+        log.warning("An earlier version drew the report's samples, so these means differ from its own by chance.")
+    tasks = [
+        Task(
+            partial(_sums_of_part, plan, part, triad, stored),
+            _SLOWER_THAN_COUNTING * costs.sampling(plan, part).seconds,
         )
-    return columns.table(content)
+        for part in range(len(plan.parts))
+    ]
+    return study.runner.run("explain", tasks)
+
+
+def _sums_of_part(plan: ModelPlan, part: int, triad: int, stored: bool) -> ParticipationSums:
+    batches = ensembles.batches(plan, part, ensembles.read_fit(plan), stored=stored)
+    return participation_sums(plan.of.layer.nodes, batches, triad)

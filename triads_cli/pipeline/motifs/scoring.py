@@ -1,109 +1,85 @@
-"""Turns one layer's measurements into its rows of the report."""
+"""Turns the stage files into the report's tables."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import msgspec
 import numpy as np
+import pandas as pd
 
-from triads_cli.data.arrays import Array, Floats, Ints
-from triads_cli.motifs import significance
-from triads_cli.motifs.normality import shapiro_p
-from triads_cli.motifs.scaling import levelled, scales
-from triads_cli.motifs.significance import Test
-from triads_cli.pipeline.motifs import counts
-from triads_cli.pipeline.motifs.counts import Calibration
-from triads_cli.pipeline.motifs.plan import Job
+from triads_cli.data.arrays import Array
+from triads_cli.data.layers import LayerKey
+from triads_cli.motifs.effects import NOISY, Ensemble, Level, effect_rows, motif_rows
+from triads_cli.motifs.published import NOISY_WEIGHT
+from triads_cli.motifs.tables import COLUMNS, Tables, conformed, frame_of, new_rows, with_statistics_across_layers
+from triads_cli.pipeline.motifs.ensembles import read_counts
+from triads_cli.pipeline.motifs.layers import read_links
+from triads_cli.pipeline.motifs.plan import MOST_WEIGHTED_PAIRS, Contents, LayerPlan, ModelPlan
+from triads_cli.pipeline.motifs.verdicts import read_baselines
 
-_VERDICTS = np.array(["none", "motif", "anti-motif"], object)  # indexed by the side: 0, 1 or -1
-_NOISY_WEIGHT = 2.2  # sd of a sample's total weight, over its mean; one certain link with all the money gives 1
-NOISY = "The model puts much money on unlikely links, so the ensemble's means are noisy."
-_RIGID = "The degrees leave no freedom: no other network has them."
-_STUCK = "Every network found with these degrees has the same counts."
-_ABSENT = "No triad occurs, in the layer or in its samples."
-_UNREFITTED = "The null networks could not be refitted."
+Notes = Mapping[str, Any]
+Rows = dict[str, Array]
 
-
-class Scored(NamedTuple):
-    """For one layer, model and statistic: 13 rows of `motifs`, as columns, and one row of `findings`."""
-
-    motifs: dict[str, Array]
-    finding: dict[str, Any]
+_SCORED = ("motifs", "findings", "effects", "fits")
+_OUT_OF_REACH = (
+    f"The paper's flux ensemble is out of reach: the layer has more than {MOST_WEIGHTED_PAIRS:,} supplier-user pairs."
+)
 
 
-def score(job: Job, fit_notes: dict[str, Any]) -> list[Scored]:
-    values = counts.read(job.counts, len(job.statistics))
-    tests = _tests(job, values) if job.settings.calibration else [(None, "")] * len(job.statistics)
-    rows = []
-    for index, (statistic, (test, obstacle)) in enumerate(zip(job.statistics, tests, strict=True)):
-        if statistic == "count" and fit_notes["is_rigid"]:
-            obstacle = _RIGID
-        elif not values[:, 0].any():
-            obstacle = _ABSENT
-        is_noisy = statistic != "count" and fit_notes["weight_noise"] > _NOISY_WEIGHT
-        motifs, finding = _published(values[0, index], values[1:, index])
-        finding |= {"layer": job.layer.name, "model": job.model_name, "statistic": statistic}
-        finding |= {"tested": not obstacle, "note": obstacle or (NOISY if is_noisy else "")}
-        more_motifs, more_finding = _calibrated(test, job)
-        rows.append(Scored(motifs | more_motifs, finding | more_finding))
+def score_layer(plan: LayerPlan, fit_notes: Sequence[Notes]) -> Rows:
+    """Return one layer's rows of the report's tables. `fit_notes` are those of its models' fits."""
+    level = Level(plan.settings.alpha, plan.settings.samples)
+    ensembles = {model.name: _ensemble(model, notes) for model, notes in zip(plan.models, fit_notes, strict=True)}
+    parts: dict[str, list[Array]] = {name: [new_rows(name, 0)] for name in _SCORED}
+    degrees = None
+    if plan.settings.calibration:
+        counts = next(iter(ensembles.values())).observed["count"]
+        degrees, given = read_baselines(plan, read_links(plan).network, counts)
+        parts["effects"].append(effect_rows(level, degrees, given))
+    for (model, ensemble), notes in zip(ensembles.items(), fit_notes, strict=True):
+        for motifs, finding in motif_rows(model, ensemble, level, degrees):
+            parts["motifs"].append(motifs)
+            parts["findings"].append(finding)
+        parts["fits"] += [new_rows("fits", 1, model=model, **part) for part in notes["parts"]]
+    rows = {name: np.concatenate(arrays, dtype=arrays[0].dtype) for name, arrays in parts.items()}
+    for table in rows.values():
+        table["layer"], table["period"] = plan.layer.key
     return rows
 
 
-def _tests(job: Job, values: Floats) -> list[tuple[Test | None, str]]:
-    """For each statistic, the calibrated test and what, if anything, kept it from being one."""
-    calibration, observed = counts.read_calibration(job), values[0, 0]
-    chain = calibration.chain[:, 0]
-    test = significance.chain_test(observed, chain, calibration.steps)
-    counted = test, _STUCK if (chain == observed).all() else ""
-    if len(calibration.gaps) > 1:
-        return [counted, *((weighted, "") for weighted in _weighted_tests(job, values, calibration))]
-    unknown = np.full(13, np.nan)
-    nothing = Test(unknown, unknown, unknown, np.ones(13), np.zeros(13, int), np.ones((2, 13)))
-    return [counted, *((nothing, _UNREFITTED) for _ in job.statistics[1:])]
+def report_tables(
+    contents: Contents,
+    scored: Sequence[Rows],
+    failures: Mapping[LayerKey, str],
+    labels: Mapping[str, str],
+    alpha: float,
+) -> Tables:
+    """Return all of the report's tables, complete and unrounded."""
+    layers = pd.DataFrame(
+        msgspec.structs.asdict(layer)
+        | {
+            "layer": layer.name,
+            "status": failures.get(layer.key, "ok") if layer.links else "no links left after cleaning",
+        }
+        for layer in contents.layers
+    )
+    ledger = pd.DataFrame(map(msgspec.structs.asdict, contents.ledger)).assign(input="flows")
+    tables = {"layers": conformed("layers", layers), "ledger": conformed("ledger", ledger)}
+    tables |= {name: frame_of(name, (rows[name] for rows in scored)) for name in _SCORED}
+    for table in tables.values():
+        if "label" in table:
+            table["label"] = table["layer"].map(labels).astype(object)
+    tables = with_statistics_across_layers(tables, alpha)
+    return {name: tables[name] for name in COLUMNS if name in tables}
 
 
-def _weighted_tests(job: Job, values: Floats, calibration: Calibration) -> Iterator[Test]:
-    statistics, observed, triads = job.statistics[1:], values[0, 1:], values[:, 0]
-    ensemble = levelled(counts.read(job.balanced, len(statistics)), observed, statistics)
-    gaps = calibration.gaps * scales(observed, statistics, job.layer.weight or 0)
-    for index, statistic in enumerate(statistics):
-        test = significance.recentred_test(observed[index], ensemble[:, index], triads, gaps[:, index])
-        if statistic == "intensity":
-            # Geometric means also react to the shape of the weights' distribution, so a finding must not be
-            # explained by the same weights in random places either.
-            shuffled = significance.with_ties(calibration.chain[:, 1], observed[index])
-            pooled = np.vstack([observed[index], shuffled]), np.vstack([triads[0], calibration.chain[:, 0]])
-            p = significance.chain_test(observed[index], shuffled, calibration.steps, significance.one_triad(*pooled)).p
-            test = test._replace(p=np.maximum(test.p, p), p_range=np.maximum(test.p_range, p))
-        yield test
-
-
-def _published(observed: Floats, ensemble: Floats) -> tuple[dict[str, Array], dict[str, Any]]:
-    scores = significance.scores(observed, ensemble)
-    motifs = {
-        **scores._asdict(),
-        "triad": np.arange(1, 14),
-        "observed": observed,
-        "share": observed / (observed.sum() or np.nan),
-        "band": _VERDICTS[scores.side],
-        "profile": scores.z / (np.sqrt(np.nansum(scores.z**2)) or 1),
-        "shapiro_p": shapiro_p(ensemble),
-    }
-    return motifs, {"band_fingerprint": _fingerprint(scores.side)}
-
-
-def _calibrated(test: Test | None, job: Job) -> tuple[dict[str, Array], dict[str, Any]]:
-    figures = ("calibrated_mean", "calibrated_std", "calibrated_z", "p_adjusted")
-    if test is None:
-        motifs = {**dict.fromkeys(figures, np.full(13, np.nan)), "verdict": np.full(13, None)}
-        return {**motifs, "borderline": np.zeros(13, bool)}, {"fingerprint": None, "p": np.nan}
-    side = np.where(test.p <= job.settings.alpha, test.side, 0)
-    motifs = {
-        **dict(zip(figures, test, strict=False)),
-        "verdict": _VERDICTS[side],
-        "borderline": significance.is_borderline(test.p_range, job.settings.alpha, job.settings.samples),
-    }
-    return motifs, {"fingerprint": _fingerprint(side), "p": test.p.min()}
-
-
-def _fingerprint(side: Ints) -> str:
-    return " ".join(f"{sign * triad:+d}" for triad, sign in enumerate(side.tolist(), 1) if sign)
+def _ensemble(plan: ModelPlan, notes: Notes) -> Ensemble:
+    failure = notes.get("weights_failure")
+    if failure:
+        note = f"The paper's flux ensemble is missing: {failure}."
+    elif not plan.fits_weights:
+        note = _OUT_OF_REACH
+    else:
+        note = NOISY if notes["weight_noise"] > NOISY_WEIGHT else ""
+    measured = read_counts(plan, has_weights=plan.fits_weights and not failure)
+    return Ensemble(measured.observed, measured.samples, notes["is_rigid"], note)

@@ -1,155 +1,222 @@
-"""The triad analysis as the stage driver sees it."""
+"""The triad analysis as the stage driver sees it: its layers, and the steps of each stage."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
-from triads_cli.errors import LayersFailed
+from triads_cli.data.layers import AGGREGATE, LayerKey
+from triads_cli.errors import InputError, LayersFailed
 from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.loading import Sources
-from triads_cli.ingest.spec import AGGREGATE
-from triads_cli.pipeline.motifs import costs, layers, splitting, tasks
-from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Contents, Job
-from triads_cli.pipeline.motifs.scoring import score
-from triads_cli.pipeline.motifs.settings import FIXED_BY_FIT, TriadSettings
-from triads_cli.pipeline.motifs.tables import report_tables
-from triads_cli.pipeline.results import ResultFolder, new_record
+from triads_cli.motifs.tables import Tables
+from triads_cli.pipeline.motifs import costs, ensembles, known, layers, verdicts
+from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Contents, Folder, LayerPlan, ModelPlan
+from triads_cli.pipeline.motifs.publishing import Report
+from triads_cli.pipeline.motifs.scoring import report_tables, score_layer
+from triads_cli.pipeline.motifs.settings import MotifSettings
+from triads_cli.pipeline.results import new_record
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
-from triads_cli.report.csv import to_csv
-from triads_cli.report.motifs import page as triad_page
 from triads_cli.report.motifs.summary import summary
-from triads_cli.text import Show, counted
+from triads_cli.text import Show, counted, listing
 
 log = logging.getLogger("triads")
-_AS_CSV = ("layers", "motifs", "findings", "overview", "quartiles", "deviations", "prevalence", "ledger")
-_ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration")
+_READING = ("flows", "aggregate", "given_groups", "given_places", "given_pairs", "given_other_layers")
+_ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration", "given")
 
 
-class MotifStudy(Study[TriadSettings]):
-    analysis, settings_type, folders, fixed_by_fit = "triads", TriadSettings, STAGE_FOLDERS, FIXED_BY_FIT
+class MotifStudy(Study[MotifSettings]):
+    analysis, settings_type, folders = "triads", MotifSettings, STAGE_FOLDERS
+    fixed_by_fit = (*_READING, "period_column", "models", "max_steps")
 
     @cached_property
     def contents(self) -> Contents:
         return msgspec.convert(self.manifest.contents, Contents)
 
     @cached_property
-    def layers(self) -> list[layers.Layer]:
-        return [layer for layer in self.contents.layers if layer.links]
+    def folder(self) -> Folder:
+        return Folder(self.workspace.root, self.manifest.version, self.manifest.draws_version, self.contents.known)
 
     @cached_property
-    def jobs(self) -> list[Job]:
-        root, version, settings = self.workspace.root, self.manifest.version, self.settings
-        return [Job(root, version, layer, model, settings) for layer in self.layers for model in settings.models]
+    def plans(self) -> list[LayerPlan]:
+        """One for each layer that has links."""
+        return [LayerPlan(self.folder, layer, self.settings) for layer in self.contents.layers if layer.links]
+
+    @cached_property
+    def failures(self) -> dict[LayerKey, str]:
+        """Why a layer has no results. Known once `fit` is done."""
+        return self._fit_notes("failure")
+
+    @cached_property
+    def fitted(self) -> list[LayerPlan]:
+        """The layers whose links every model fits."""
+        return [plan for plan in self.plans if plan.layer.key not in self.failures]
 
     @cached_property
     def layer_labels(self) -> dict[str, str]:
-        codes = [layer.name for layer in self.contents.layers]
-        return dict(zip(codes, self.labels.name("layer", codes), strict=True))
+        codes = list(dict.fromkeys(layer.name for layer in self.contents.layers))
+        return dict(zip(codes, self.names_of("layer", codes), strict=True))
 
-    def fitted_jobs(self) -> list[Job]:
-        failures = self.failures()
-        return [job for job in self.jobs if job.layer.name not in failures]
-
-    def failures(self) -> dict[str, str]:
-        reasons = ((job.layer.name, (self.notes(job.fit) or {}).get("failure")) for job in self.jobs)
-        return {name: reason for name, reason in reasons if reason}
+    def names_of(self, kind: str, codes: Sequence[str]) -> list[str]:
+        """Return each code's name: from the user's labels, or else from the publisher, or else the code itself."""
+        published = self.contents.labels.get(kind, {})
+        named = zip(codes, self.labels.name(kind, codes), strict=True)
+        return [published.get(code, code) if name == code else name for code, name in named]
 
     @staticmethod
-    def reading_settings(settings: TriadSettings) -> Any:
-        return settings.flows, settings.aggregate
+    def reading_settings(settings: MotifSettings) -> Any:
+        return [getattr(settings, name) for name in _READING]
 
     @staticmethod
-    def read(inputs: Sequence[Sources], settings: TriadSettings) -> Reading:
+    def read(inputs: Sequence[Sources], settings: MotifSettings) -> Reading:
         flows = read_flows(inputs[0], settings.flows)
-        fresh = list(splitting.split(flows, settings.aggregate))
+        fresh = list(layers.split(flows, settings.aggregate))
         log.info("rows: %s", ", ".join(f"{entry.rows:,} {entry.item}" for entry in flows.ledger))
-        return Reading(Contents([layer for layer, _ in fresh], flows.ledger), fresh)
+        side = known.read_side_files(settings, flows.node_names)
+        described = known.with_digests(fresh, side, other_layers=settings.given_other_layers)
+        contents = Contents(described, flows.ledger, flows.is_public, flows.labels, side.digest() if side else "")
+        return Reading(contents, ({entry.layer.key: entry.links for entry in fresh}, side))
 
-    def write_layers(self, fresh: Any) -> None:
-        lacking = {job.layer.name: job.links for job in self.jobs if self.lacks(job.links)}
-        for layer, links in fresh:
-            if layer.name in lacking:
-                layers.write(lacking[layer.name], layer, links)
-
-    def layer_files(self) -> Iterable[Artifact]:
-        return (job.links for job in self.jobs)
-
-    def files(self) -> Iterable[Artifact]:
-        return (artifact for job in self.jobs for artifact in job.files)
+    @staticmethod
+    def check_report(settings: MotifSettings) -> None:
+        if problem := settings.lack_of_samples():
+            raise InputError(problem)
 
     def check(self) -> None:
-        splitting.refuse_oversized(self.layers, any(job.is_weighted for job in self.jobs))
-        self.labels  # noqa: B018
+        layers.refuse_oversized(self.contents.layers)
+        self.labels  # noqa: B018 (a bad table of labels is bad input too)
 
-    def _parts(self) -> list[tuple[Job, int]]:
-        return [(job, part) for job in self.fitted_jobs() for part in range(len(job.parts))]
+    def write_layers(self, fresh: tuple[dict[LayerKey, layers.Links], known.SideData | None]) -> None:
+        links, side = fresh
+        if side and any(map(self.lacks, known.side_files(self.folder))):
+            known.write_side_data(self.folder, side)
+        for plan in self.plans:
+            if self.lacks(plan.links):
+                layers.write_links(plan, links[plan.layer.key])
+
+    def layer_files(self) -> Iterable[Artifact]:
+        return [*(plan.links for plan in self.plans), *known.side_files(self.folder)]
+
+    def files(self) -> Iterator[Artifact]:
+        """Switching calibration off deletes nothing."""
+        yield from (*known.side_files(self.folder), *(step.makes for step in self._sum_steps()))
+        for plan in self.plans:
+            yield from (plan.links, plan.money, plan.sensitivity)
+            for model in plan.models:
+                yield from (model.fit, *model.samples, *model.counts, *model.chain, model.given)
 
     def fit_steps(self) -> list[Step]:
-        return [Step(Task(partial(tasks.fit, job), *costs.fitting(job)), job.fit) for job in self.jobs]
+        models = (model for plan in self.plans for model in plan.models)
+        fits = [Step(Task(partial(ensembles.fit, model), *costs.fitting(model)), model.fit) for model in models]
+        return fits + self._sum_steps()
 
     def sample_steps(self) -> list[Step]:
         return [
             Step(
-                Task(partial(tasks.sample, job, part), *costs.sampling(job, part)),
-                job.samples[part],
-                (),
-                costs.disk_needed(job, part),
+                Task(partial(ensembles.write_samples, model, part), *costs.sampling(model, part)),
+                model.samples[part],
+                disk=costs.disk_needed(model, part),
             )
-            for job, part in self._parts()
+            for model, part in self._parts()
         ]
 
-    def count_steps(self, stored: bool = True) -> list[Step]:
+    def count_steps(self, *, stored: bool = True) -> list[Step]:
         return [
             Step(
-                Task(partial(tasks.count, job, part, stored=stored), *costs.sampling(job, part)),
-                job.made_from_samples(part)[-1],
-                [job.samples[part]],
+                Task(partial(ensembles.count, model, part, stored=stored), *costs.sampling(model, part)),
+                model.counts[part],
+                [model.samples[part]] if stored else (),
             )
-            for job, part in self._parts()
+            for model, part in self._parts()
         ]
-
-    def test_steps(self) -> list[Step]:
-        jobs = self.fitted_jobs() if self.settings.calibration else []
-        return [Step(Task(partial(tasks.calibrate, job), *costs.calibrating(job)), job.calibration) for job in jobs]
 
     def count_unstored(self) -> None:
         self.do("count", [*self.count_steps(stored=False), *self.test_steps()])
 
+    def test_steps(self) -> list[Step]:
+        """A large layer's chain is shared out by its arms, so this first walks to the hubs where they start."""
+        plans = self.fitted if self.settings.calibration else []
+        models = [model for plan in plans for model in plan.models if any(map(self.lacks, model.chain))]
+        steps = [
+            Step(Task(partial(verdicts.weigh_money, plan), *costs.money(plan)), plan.money)
+            for plan in plans
+            if plan.tests_money
+        ]
+        for model in (model for plan in plans if plan.layer.given for model in plan.models):
+            steps.append(Step(Task(partial(verdicts.walk_given, model), *costs.given(model)), model.given))
+        for model in models:
+            if len(model.chain) == 1:
+                steps.append(Step(Task(partial(verdicts.walk_chain, model), *costs.chain(model)), model.chain[0]))
+        large = [model for model in models if len(model.chain) > 1]
+        hubs = self.runner.run(
+            "count", [Task(partial(verdicts.walk_to_hub, model), *costs.chain(model)) for model in large]
+        )
+        for model, start in zip(large, hubs, strict=True):
+            for arm, file in enumerate(model.chain):
+                steps.append(Step(Task(partial(verdicts.walk_arm, model, *start, arm), *costs.chain(model)), file))
+        return steps
+
     def publish(self, show: Show | None) -> None:
-        jobs, settings = self.fitted_jobs(), self.settings
-        labels = self.layer_labels
-        self.name_unlabelled("layer", [code for code in labels if code != AGGREGATE])
-        made_from = [artifact.key for job in jobs for artifact in job.measured], self.failures(), labels
-        record = new_record(self.manifest, {name: getattr(settings, name) for name in _ON_RECORD}, made_from)
-        folder = ResultFolder(self.workspace.root, "report")
-        if folder.is_current(record):
+        self.name_unlabelled("layer", [code for code in self.layer_labels if code != AGGREGATE])
+        settings = {name: getattr(self.settings, name) for name in _ON_RECORD}
+        settings["public"] = self.contents.is_public if self.settings.public is None else self.settings.public
+        made_from = [file.key for file in self._scored_files()], list(self.failures.items()), self.layer_labels
+        report = Report(self.workspace.root, new_record(self.manifest, settings, made_from))
+        if report.is_current():
             log.info("report: up to date")
-            tables = folder.tables(folder.record() or {})
         else:
-            notes = [self.notes(job.fit) or {} for job in jobs]
-            work = [
-                Task(partial(score, job, noted), costs.scoring(job)) for job, noted in zip(jobs, notes, strict=True)
-            ]
-            scored = [entry for entries in self.runner.run("report", work) for entry in entries]
-            diagnostics = [
-                {"layer": job.layer.name, "model": job.model_name, **part}
-                for job, noted in zip(jobs, notes, strict=True)
-                for part in noted["parts"]
-            ]
-            arrow = report_tables(self.contents, settings, scored, diagnostics, self.failures(), labels)
-            tables = {name: table.to_pandas() for name, table in arrow.items()}
-            files = {f"{name}.csv": to_csv(tables[name]) for name in _AS_CSV}
-            folder.publish(record, arrow, {**files, "index.html": triad_page.render(tables, record).encode()})
+            report.publish(self._tables())
         if show:
-            show(summary(tables, record, self.workspace.shown))
+            show(summary(report.shared_tables(), report.record, self.workspace.shown))
 
     def finish(self) -> None:
-        if failures := self.failures():
-            reasons = "".join(f"\n  {name!r}: {reason}" for name, reason in failures.items())
-            remedy = "A larger max_steps in the config can help."
-            raise LayersFailed(f"{counted(len(failures), 'layer')} failed; any others are done.{reasons}\n{remedy}")
+        if without := self._fit_notes("weights_failure"):
+            log.warning(
+                "The weighted model did not converge for %s. Counts and money are tested, but the paper's z-scores "
+                "of flux are missing. A larger max_steps in the config may help.",
+                listing(map(str, without), 3),
+            )
+        if self.failures:
+            reasons = "".join(f"\n  {str(key)!r}: {reason}" for key, reason in self.failures.items())
+            raise LayersFailed(
+                f"{counted(len(self.failures), 'layer')} failed; any others are done.{reasons}\n"
+                "A larger max_steps in the config may help."
+            )
+
+    def _fit_notes(self, name: str) -> dict[LayerKey, str]:
+        """Return this note of each layer that has it in one of its fits."""
+        notes = ((plan, self.notes(model.fit) or {}) for plan in self.plans for model in plan.models)
+        return {plan.layer.key: noted[name] for plan, noted in notes if name in noted}
+
+    def _sum_steps(self) -> list[Step]:
+        """One for each period whose layers are given."""
+        given = (plan for plan in self.plans if plan.layer.others)
+        periods = [list(plans) for _, plans in groupby(given, lambda plan: plan.layer.period)]
+        return [
+            Step(Task(partial(known.sum_period, plans), 0.003 * len(plans)), known.sums_file(plans[0]))
+            for plans in periods
+        ]
+
+    def _parts(self) -> Iterator[tuple[ModelPlan, int]]:
+        return ((model, part) for plan in self.fitted for model in plan.models for part in range(len(model.parts)))
+
+    def _scored_files(self) -> Iterator[Artifact]:
+        for plan in self.fitted:
+            yield from (file for model in plan.models for file in model.counts)
+            if self.settings.calibration:
+                yield from (plan.money, *(file for model in plan.models for file in model.chain))
+
+    def _tables(self) -> Tables:
+        tasks = [
+            Task(
+                partial(score_layer, plan, [self.notes(model.fit) or {} for model in plan.models]), *costs.scoring(plan)
+            )
+            for plan in self.fitted
+        ]
+        scored = self.runner.run("report", tasks)
+        return report_tables(self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)

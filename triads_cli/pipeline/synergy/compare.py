@@ -29,7 +29,8 @@ class _Change(NamedTuple):
 
 class _Run:
     def __init__(self, finished: Finished) -> None:
-        self.tables, settings = finished.tables, finished.manifest.settings
+        self.tables = {name: pa.Table.from_pandas(frame) for name, frame in finished.tables.items()}
+        settings = finished.manifest.settings
         self.alpha, self.samples, self.lags = settings["alpha"], settings["samples"], settings["lags"]
         self.regions = {region["name"]: region for region in settings["regions"]}
         self.contents = Contents.of(finished.manifest)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from triads_cli.data.layers import AGGREGATE
 from triads_cli.data.patterns import TRIADS
-from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.report.motifs import charts as triad_charts
 from triads_cli.report.motifs.finding import lead_finding
 from triads_cli.report.motifs.results import MODELS, RULES, STATISTICS, TriadResults

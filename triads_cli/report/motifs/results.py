@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
-from triads_cli.ingest.spec import AGGREGATE
+from triads_cli.data.layers import AGGREGATE
 from triads_cli.report.results import Results, Row
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}

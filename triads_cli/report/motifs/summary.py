@@ -4,8 +4,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from triads_cli.data.layers import AGGREGATE
 from triads_cli.data.patterns import TRIADS
-from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
 from triads_cli.report.results import Record, Tables, records
 from triads_cli.text import aligned, counted, listing
@@ -25,7 +25,12 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
     paragraphs = [
         heading,
         _overview(records(tables["overview"]), settings) if len(commodities) > 1 and findings else "",
-        _fingerprints([row for row in findings if row["model"] == settings.models[-1]], settings) if findings else "",
+        _fingerprints(
+            [row for row in findings if row["model"] == settings.models[-1] and row["statistic"] != "intensity"],
+            settings,
+        )
+        if findings
+        else "",
         f"No results for {counted(len(lost), 'layer')}: {listing(lost, 3)}. layers.csv says why." if lost else "",
         _cautions(findings, int(tables["motifs"]["borderline"].sum())),
         f"Open {folder / 'index.html'}. The tables are beside it.",

@@ -1,0 +1,105 @@
+"""The tasks of the tests behind a layer's verdicts, and their files: `calibration/`, `given/` and `money/`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from triads_cli.data.arrays import Floats
+from triads_cli.data.network import Network
+from triads_cli.data.patterns import CLOSED
+from triads_cli.motifs.counts import ChainCounts, count_arm, count_chain, count_test, count_to_hub, joined
+from triads_cli.motifs.effects import Baseline
+from triads_cli.motifs.given import given_counts, link_classes
+from triads_cli.motifs.money import MoneyTest, money_test
+from triads_cli.nulls.chain import Hub
+from triads_cli.nulls.keys import Key
+from triads_cli.pipeline.motifs.ensembles import long_columns
+from triads_cli.pipeline.motifs.known import read_known
+from triads_cli.pipeline.motifs.layers import coded, layer_table, read_links
+from triads_cli.pipeline.motifs.plan import LayerPlan, ModelPlan
+from triads_cli.pipeline.store import Artifact
+
+_MONEY_COLUMNS = [name for name in MoneyTest._fields if name != "obstacle"]
+
+
+def chain_key(plan: ModelPlan) -> Key:
+    return plan.random_key("calibration")
+
+
+def walk_chain(plan: ModelPlan) -> None:
+    """Walk the whole chain of a layer that is too small to share out."""
+    chain = count_chain(read_links(plan.of).network, plan.model, chain_key(plan), plan.of.settings.samples)
+    _write_chain(plan, plan.chain[0], chain)
+
+
+def walk_to_hub(plan: ModelPlan) -> tuple[Hub, ChainCounts]:
+    return count_to_hub(read_links(plan.of).network, plan.model, chain_key(plan), plan.of.settings.samples)
+
+
+def walk_arm(plan: ModelPlan, hub: Hub, on_the_way: ChainCounts, arm: int) -> None:
+    """Walk one arm of a large layer's chain. The first arm's file starts with the samples on the way to the hub."""
+    chain = count_arm(hub, arm)
+    first = len(on_the_way.steps) + sum(len(hub.tree.steps_on_arm(earlier)) for earlier in range(arm)) if arm else 0
+    _write_chain(plan, plan.chain[arm], chain if arm else joined([on_the_way, chain]), first)
+
+
+def walk_given(plan: ModelPlan) -> None:
+    """Walk the chain that also keeps the number of links in each class of pairs."""
+    (network, codes), key = read_links(plan.of), plan.random_key("given")
+    steps, counts, obstacle = given_counts(
+        network, plan.model, read_known(plan.of, codes), key, plan.of.settings.samples
+    )
+    _write_chain(plan, plan.given, ChainCounts(steps, counts), obstacle=obstacle)
+
+
+def weigh_money(plan: LayerPlan) -> None:
+    """Run the money test against each baseline."""
+    (network, codes), key, flips = read_links(plan), plan.random_key("money"), plan.settings.samples
+    tests = {"degrees": money_test(network, key, flips)}
+    if plan.layer.given:
+        tests["given"] = money_test(network, key, flips, link_classes(network, read_known(plan, codes)))
+    content = {
+        "baseline": np.repeat(list(tests), len(CLOSED)),
+        "triad": np.tile(CLOSED, len(tests)),
+        **{name: np.concatenate([getattr(test, name) for test in tests.values()]) for name in _MONEY_COLUMNS},
+    }
+    table = layer_table(plan.layer.key, {name: pa.array(values, from_pandas=True) for name, values in content.items()})
+    plan.money.write(table, {baseline: test.obstacle for baseline, test in tests.items()})
+
+
+def read_baselines(plan: LayerPlan, network: Network, observed: Floats) -> tuple[Baseline, Baseline | None]:
+    """Return the layer's tests against its degrees, and given what else is known. `observed` are its 13 counts."""
+    money = _read_money(plan.money) if plan.tests_money else {}
+    counts = {model.name: count_test(network, observed, _read_chain(model.chain)) for model in plan.models}
+    if not plan.layer.given:
+        return Baseline(counts, money.get("degrees")), None
+    given = {}
+    for model in plan.models:
+        test = count_test(network, observed, _read_chain([model.given]))
+        obstacle = counts[model.name].obstacle or (model.given.notes() or {})["obstacle"] or test.obstacle
+        given[model.name] = test._replace(obstacle=obstacle)
+    return Baseline(counts, money.get("degrees")), Baseline(given, money.get("given"))
+
+
+def _write_chain(plan: ModelPlan, file: Artifact, chain: ChainCounts, first: int = 0, obstacle: str = "") -> None:
+    columns = long_columns(first + np.arange(len(chain.steps)), {"count": chain.counts})
+    kind = coded(np.zeros(chain.counts.size, np.int8), ["chain"])
+    content = {"kind": kind, **columns, "steps": np.repeat(chain.steps.astype(np.int32), 13)}
+    file.write(layer_table(plan.of.layer.key, content), {"obstacle": obstacle})
+
+
+def _read_chain(files: Sequence[Artifact]) -> ChainCounts:
+    table = pa.concat_tables(file.read(["steps", "value"]) for file in files)
+    return ChainCounts(table["steps"].to_numpy()[::13], table["value"].to_numpy().reshape(-1, 13))
+
+
+def _read_money(file: Artifact) -> dict[str, MoneyTest]:
+    table, obstacles = file.read(["baseline", *_MONEY_COLUMNS]), file.notes() or {}
+    columns = {name: table[name].to_numpy() for name in table.column_names}
+    return {
+        baseline: MoneyTest(
+            **{name: columns[name][columns["baseline"] == baseline] for name in _MONEY_COLUMNS}, obstacle=obstacle
+        )
+        for baseline, obstacle in obstacles.items()
+    }
