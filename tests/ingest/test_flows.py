@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.codes import combined
 from triads_cli.ingest.flows import read_flows
-from triads_cli.ingest.rows import combined
 from triads_cli.ingest.spec import ConcordanceSpec, InputSpec
 
 KEYS = ["layer", "source", "target"]
@@ -198,9 +197,11 @@ def test_a_file_of_many_blocks_agrees_with_pandas(links, tmp_path):
 
 
 def test_keys_too_wide_for_one_integer_keep_their_order():
-    names = [""] * 2**22
+    names = pd.RangeIndex(2**22)
     last = len(names) - 1
-    key = combined([Codes(names, np.array(index)) for index in ([last, 0, last], [1, last, 0], [0, last, last])])
+    key = combined(
+        [pd.Categorical.from_codes(index, names) for index in ([last, 0, last], [1, last, 0], [0, last, last])]
+    )
     assert key.argsort().tolist() == [1, 2, 0]
 
 

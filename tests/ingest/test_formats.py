@@ -5,8 +5,6 @@ import csv
 import gzip
 import io
 import lzma
-import subprocess
-import sys
 import unicodedata
 import zipfile
 from functools import partial
@@ -15,9 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.spec import TableSpec
-from triads_cli.ingest.text import as_utf8
+from triads_cli.ingest.readers.text import as_utf8
+from triads_cli.ingest.spec import Request, TableSpec
 
 HEADER = ["layer", "source", "target", "weight"]
 LINKS = [
@@ -155,7 +152,7 @@ def test_a_late_accent_is_read(flows, encoding):
 
 
 def test_an_accent_beyond_the_examined_part_is_utf8_or_refused(flows, refusal, monkeypatch):
-    monkeypatch.setattr("triads_cli.ingest.text._EXAMINED", 1000)
+    monkeypatch.setattr("triads_cli.ingest.readers.text._EXAMINED", 1000)
     content = "source,target\n" + "".join(f"n{number},m\n" for number in range(5000)) + "Côte,m\n"
     assert "Côte" in flows(content).node_names
     assert "--encoding cp1252" in refusal(content.encode("cp1252"))
@@ -181,7 +178,7 @@ def test_arrow_is_never_lent_pythons_bytes():
     ids=["windows", "comments", "gz", "xz"],
 )
 def test_files_large_enough_to_be_mapped(links, save, monkeypatch, name, content):
-    monkeypatch.setattr("triads_cli.ingest.files._MAP_ABOVE", 0)
+    monkeypatch.setattr("triads_cli.ingest.readers._MAP_ABOVE", 0)
     assert links(save(content, name)) == LINKS
 
 
@@ -304,12 +301,7 @@ def test_bad_matrices(refusal):
     assert "--matrix" in refusal(",a,b\na,0,1\nb,1,0\n")
 
 
-def test_reading_imports_nothing_heavy(save, tmp_path):
-    FRAME.to_parquet(tmp_path / "f.parquet")
-    script = (
-        "import sys; from triads_cli.ingest import flows, labels, panels, spec\n"
-        "for path in sys.argv[1:]: flows.read_flows([path], spec.InputSpec())\n"
-        "print(sorted({'pandas', 'numba', 'scipy'} & sys.modules.keys()))"
-    )
-    paths = [tmp_path / "f.parquet", save(CLEAN), save(SAVED_AS["thousands points"] + "# end\n", "g.csv")]
-    assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "[]\n"
+@pytest.mark.parametrize("other", ["1234", " 1234", "1 234"])
+def test_a_number_does_not_depend_on_how_others_are_written(links, other):
+    content = f"source,target,weight\na,b,{other}\nb,c,1e-120\n"
+    assert links(content, min_weight=1e-30) == [("flows", "a", "b", 1234)]

@@ -1,14 +1,21 @@
-"""Which column of a table plays which role."""
+"""Which column of a table plays which role, and which rows match `where`."""
 
-from collections.abc import Collection, Sequence
+import logging
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+import numpy as np
+import pandas as pd
+
+from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import as_text, folded
-from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.numbers import is_number
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.tables import Table
+from triads_cli.ingest.codes import holds
+from triads_cli.ingest.readers.cells import as_text, is_number
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import Condition, InputRequest, Request, folded
 from triads_cli.text import listing, quoted
+
+log = logging.getLogger("triads")
 
 
 def find_column(table: Table, wanted: str | int) -> int | None:
@@ -68,7 +75,7 @@ def refuse_left_over(table: Table, request: Request, absent: Collection[str], us
     unused = [position for position in range(len(table.headings)) if position not in used]
     if not doubtful or not unused:
         return
-    if any(table.headings[p] for p in unused) or any(any(codes.names) for codes in table.read(unused)[0]):
+    if any(table.headings[p] for p in unused) or any(any(codes.categories) for codes in table.read(unused)[0]):
         role = doubtful[0]
         raise no_such_column(
             table,
@@ -101,13 +108,73 @@ def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]
             )
 
 
-def refuse_data_as_header(table: Table, request: Request, found: dict[str, int], codes: Sequence[Codes] = ()) -> None:
+def refuse_data_as_header(
+    table: Table, request: Request, found: dict[str, int], codes: Sequence[pd.Categorical] = ()
+) -> None:
     """With columns given by position, nothing else would show that a row of data was taken for the header."""
     for role, position in found.items():
         heading = table.headings[position]
         by_position = table.has_header_row and str(request.spec.columns.get(role)) == str(position + 1)
-        if by_position and heading and (is_number(heading) or any(heading in column.names for column in codes)):
+        if by_position and heading and (is_number(heading) or any(heading in column.categories for column in codes)):
             raise InputError(
                 f"{table.name}: the first row, {listing(table.headings)}, looks like data. If it is, "
                 f"say {request.option('header', False)}; if not, say {request.column_option(role, heading)}."
             )
+
+
+def locate_conditions(table: Table, request: InputRequest, roles: Mapping[str, int]) -> dict[Condition, int]:
+    """The conditions of `where`, each with the position of its column. A column may also be called by its role."""
+    located = {}
+    for text in request.spec.where:
+        condition = Condition(*map(as_text, Condition.parse(text)))
+        position = find_column(table, condition.column)
+        if position is None and condition.column not in roles:
+            raise no_such_column(table, condition.column, f"Correct {request.option('where', text)}.")
+        located[condition] = roles[condition.column] if position is None else position
+    return located
+
+
+def rejected(conditions: Mapping[Condition, int], columns: Mapping[int, pd.Categorical], rows: int) -> Bools:
+    """Several = on one column mean any of them. All else must hold together."""
+    marked = np.zeros(rows, bool)
+    for position in set(conditions.values()):
+        here = [condition for condition, at in conditions.items() if at == position]
+        wanted = {condition.value for condition in here if condition.operator == "="} or set(
+            columns[position].categories
+        )
+        wanted -= {condition.value for condition in here if condition.operator == "!="}
+        marked |= ~holds(columns[position], wanted.__contains__)
+    return marked
+
+
+def nothing_matches(name: str, held: Mapping[Condition, list[str]]) -> InputError:
+    """`held` has, for each condition, the values of its column in the table of this name."""
+    by_column = {condition.column: codes for condition, codes in held.items()}
+    contents = "; ".join(f"{quoted(column)} holds {_shown(codes)}" for column, codes in by_column.items())
+    return InputError(
+        f"No row matches {' and '.join(quoted(str(condition)) for condition in held)}. In {name}, {contents}. "
+        "Correct the condition; values are compared as text."
+    )
+
+
+def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> None:
+    """`held` has, for each condition, the values of its column in all files."""
+    for condition, codes in held.items():
+        if condition.value in codes:
+            continue
+        absent = f"The condition {quoted(str(condition))} names a value that {quoted(condition.column)} never holds"
+        near = [condition._replace(value=code) for code in sorted(codes) if _loosely(code) == _loosely(condition.value)]
+        if meant := [other for other in near if other not in held]:  # someone who names both has made no slip
+            raise InputError(
+                f"{absent}, though it holds {listing(other.value for other in meant)}. Values are compared as text: "
+                f"say {request.option('where', str(meant[0]))}, or leave the condition out."
+            )
+        log.warning("%s. Its values are %s.", absent, _shown(codes))
+
+
+def _shown(codes: Iterable[str]) -> str:
+    return listing(sorted(filter(None, codes)), 12)
+
+
+def _loosely(code: str) -> str:
+    return re.sub(r"^0+(?=\d)", "", code).casefold()

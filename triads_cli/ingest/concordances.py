@@ -9,16 +9,14 @@ import msgspec
 import numpy as np
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import folded, reach
-from triads_cli.ingest.codes import Codes
+from triads_cli.ingest.codes import coded, holds, used
 from triads_cli.ingest.columns import assign_roles, find_column
-from triads_cli.ingest.files import open_table
-from triads_cli.ingest.ledger import Entry
-from triads_cli.ingest.numbers import parse_numbers
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.rows import Rows
-from triads_cli.ingest.spec import ConcordanceSpec
-from triads_cli.ingest.tables import Table
+from triads_cli.ingest.ledger import Entry, Rows
+from triads_cli.ingest.readers import open_table
+from triads_cli.ingest.readers.cells import reach
+from triads_cli.ingest.readers.numbers import parse_numbers
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import ConcordanceSpec, Request, folded
 from triads_cli.text import listing, quoted
 
 _ROUNDING = 0.0101  # three shares of 0.33 make a whole
@@ -39,9 +37,9 @@ def read_concordance(spec: ConcordanceSpec, section: str) -> Concordance:
     (fine, coarse), cells = table.read(
         [positions["from"], positions["to"]], [positions["share"]] if "share" in positions else []
     )
-    shares = parse_numbers(cells[0], table, request).tolist() if cells else [np.nan] * len(fine.index)
+    shares = parse_numbers(cells[0], table, request).tolist() if cells else [np.nan] * len(fine)
     entries: dict[str, list[tuple[str, float, int]]] = {}
-    for row, (code, target, share) in enumerate(zip(fine.to_list(), coarse.to_list(), shares, strict=True)):
+    for row, (code, target, share) in enumerate(zip(fine.tolist(), coarse.tolist(), shares, strict=True)):
         if code and target:
             entries.setdefault(code, []).append((target, share, row))
     return Concordance(table.name, {code: _whole(code, lines, table, request) for code, lines in entries.items()})
@@ -78,28 +76,28 @@ def apply_concordance(rows: Rows, concordance: Concordance, roles: Sequence[str]
     coarse = sorted({target for shares in concordance.shares.values() for target in shares})
     before = len(rows)
     for role in roles:
-        splits = [concordance.shares.get(name, {}) for name in rows.keys[role].names]
-        targets = Codes.of(target for split in splits for target in split).against(coarse)
+        splits = [concordance.shares.get(name, {}) for name in rows[role].categories]
+        targets = coded([target for split in splits for target in split], names=coarse)
         shares = np.array([share for split in splits for share in split.values()])
         sizes = np.array([len(split) for split in splits])
-        fine = rows.keys[role].index
+        fine = rows[role].codes
         # `entry` is each row's place in `targets` and `shares`. The copies of a row take consecutive places.
         entry, copies = (np.cumsum(sizes) - sizes)[fine], sizes[fine]
         if (copies > 1).any():
             source = np.repeat(np.arange(len(rows)), copies)
             entry = (entry - (np.cumsum(copies) - copies))[source] + np.arange(len(source))
-            rows = rows.take(source)
-        rows = replace(rows.with_keys({role: targets.take(entry)}), value=rows.value * shares[entry])
+            rows = rows.select(source)
+        rows = rows.assign(**{role: targets[entry]}, value=rows.value * shares[entry])
     return rows.noting(Entry("added by splitting codes", before - len(rows), 0.0))
 
 
 def _refuse_unmapped(rows: Rows, concordance: Concordance, roles: Sequence[str]) -> None:
-    unmapped = {code for role in roles for code in rows.keys[role].used()} - concordance.shares.keys()
+    unmapped = {code for role in roles for code in used(rows[role])} - concordance.shares.keys()
     if unmapped:
-        row = rows.first(np.logical_or.reduce([rows.keys[role].where(unmapped.__contains__) for role in roles]))
-        role = next(role for role in roles if rows.keys[role][row] in unmapped)
+        row = rows.first(np.logical_or.reduce([holds(rows[role], unmapped.__contains__) for role in roles]))
+        role = next(role for role in roles if rows[role][row] in unmapped)
         raise InputError(
-            f"{rows.place(row)}: the {role} {quoted(rows.keys[role][row])} is not in the concordance "
+            f"{rows.place(row)}: the {role} {quoted(rows[role][row])} is not in the concordance "
             f"{concordance.name} (its codes: {listing(concordance.shares, 3)}). "
             f"Add the missing codes to it: {listing(sorted(unmapped))}."
         )

@@ -1,5 +1,9 @@
 """Reading the flows of the triad analysis."""
 
+import datetime
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,13 +11,26 @@ import numpy as np
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.errors import InputError
-from triads_cli.ingest.cleaning import checked, coarsened, finished
-from triads_cli.ingest.ledger import Entry
+from triads_cli.ingest.checks import checked, coarsened, finished
+from triads_cli.ingest.codes import combined, positions_in, renamed, used
+from triads_cli.ingest.ledger import Entry, Rows
 from triads_cli.ingest.loading import Sources, load
-from triads_cli.ingest.periods import in_natural_order
-from triads_cli.ingest.request import InputRequest
-from triads_cli.ingest.rows import Rows, combined
-from triads_cli.ingest.spec import InputSpec
+from triads_cli.ingest.spec import InputRequest, InputSpec
+
+_MONTHS = (
+    "january february march april may june july august september october november december",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+)
+_MONTH_NUMBERS = {
+    name[:letters]: number
+    for names in _MONTHS[::-1]
+    for number, name in enumerate(names.split(), 1)
+    for letters in (3, 4, None)
+}
+_DAY_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y")
 
 
 @dataclass(frozen=True)
@@ -48,32 +65,55 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
     rows = checked(load(sources, request), request)
     rows = _without_reserved_name(coarsened(rows, request))
     if period:
-        periods = rows.keys["period"]
-        rows = rows.with_keys({"period": periods.against(in_natural_order(periods.used()))}).sorted()[0]
+        periods = rows["period"]
+        rows = rows.assign(period=periods.set_categories(in_natural_order(used(periods)))).sorted()[0]
     numbers = np.unique(_layer_numbers(rows))
-    period_names, names = rows.keys["period"].names if period else [""], rows.keys["layer"].names
-    rows, ledger = finished(rows, request)
-    nodes = sorted({*rows.keys["source"].used(), *rows.keys["target"].used()})
+    period_names, names = rows["period"].categories if period else [""], rows["layer"].categories
+    rows = finished(rows, request)
+    nodes = used(rows["source"], rows["target"])
     return Flows(
         layer_keys=[LayerKey(names[number % len(names)], period_names[number // len(names)]) for number in numbers],
         node_names=nodes,
         layer=numbers.searchsorted(_layer_numbers(rows)).astype(np.int32),
-        source=rows.keys["source"].against(nodes).to_int32(),
-        target=rows.keys["target"].against(nodes).to_int32(),
+        source=positions_in(rows["source"], nodes),
+        target=positions_in(rows["target"], nodes),
         weight=rows.value if rows.weighted else None,
-        ledger=ledger,
+        ledger=rows.ledger(),
     )
 
 
 def _layer_numbers(rows: Rows) -> Ints:
-    return combined([rows.keys[role] for role in ("period", "layer") if role in rows.keys])
+    return combined([rows[role] for role in ("period", "layer") if role in rows.keys])
 
 
 def _without_reserved_name(rows: Rows) -> Rows:
     """A layer `(all)` that the user keeps must not pass for the aggregate that the analysis makes."""
-    layers, name = rows.keys["layer"], AGGREGATE
-    if name not in layers.names:
+    layers, name = rows["layer"], AGGREGATE
+    if name not in layers.categories:
         return rows
-    while name in layers.names:
+    while name in layers.categories:
         name += " as given"
-    return rows.with_keys({"layer": layers.renamed(lambda layer: name if layer == AGGREGATE else layer)}).sorted()[0]
+    return rows.assign(layer=renamed(layers, lambda layer: name if layer == AGGREGATE else layer)).sorted()[0]
+
+
+def in_natural_order(periods: Iterable[str]) -> list[str]:
+    """Sort periods by time: 9 before 10, Q4 2019 before Q1 2020, Jan before Feb, 31/12/2019 before 01/01/2020."""
+    periods = sorted(periods)
+    with suppress(ValueError):
+        return sorted(periods, key=float)
+    for layout in _DAY_FORMATS:
+        with suppress(ValueError):
+            days = {period: datetime.datetime.strptime(re.sub(r"[.-]", "/", period), layout) for period in periods}
+            return sorted(periods, key=days.__getitem__)
+    return sorted(periods, key=_by_parts)
+
+
+def _by_parts(period: str) -> list[tuple[int, str]]:
+    """The year, the month if it is named, and then the other numbers and words as they come."""
+    parts = re.findall(r"\d+|[^\W\d_]+", period.casefold())
+    months = [part for part in parts if part in _MONTH_NUMBERS]
+    years = [part for part in parts if part.isdecimal() and len(part) == 4]
+    if months and not years and len(parts) > 1 and parts[-1].isdecimal():  # Jan-20, as a spreadsheet writes it
+        years = parts[-1:]
+    ordered = [*years[:1], *months, *parts]
+    return [(int(part), "") if part.isdecimal() else (_MONTH_NUMBERS.get(part, -1), part) for part in ordered]

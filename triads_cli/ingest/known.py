@@ -10,11 +10,10 @@ import pandas as pd
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.columns import assign_roles
-from triads_cli.ingest.files import open_table
-from triads_cli.ingest.numbers import parse_numbers
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.spec import TableSpec
-from triads_cli.ingest.tables import FrameTable, Table
+from triads_cli.ingest.readers import open_table
+from triads_cli.ingest.readers.numbers import parse_numbers
+from triads_cli.ingest.readers.tables import FrameTable, Table
+from triads_cli.ingest.spec import Request, TableSpec
 from triads_cli.text import listing, quoted
 
 Source = str | Path | pd.DataFrame
@@ -66,7 +65,7 @@ def _read(
     at = assign_roles(table, request)
     codes, cells = table.read([at[role] for role in (*ends, *texts)], [at[role] for role in numbers])
     rows = pd.DataFrame(
-        {role: column.to_list() for role, column in zip((*ends, *texts), codes, strict=True)}
+        {role: column.tolist() for role, column in zip((*ends, *texts), codes, strict=True)}
         | {role: parse_numbers(column, table, request) for role, column in zip(numbers, cells, strict=True)}
     )
     if absent := sorted(set(nodes).difference(*(rows[end] for end in ends))):

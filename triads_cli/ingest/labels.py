@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import folded
 from triads_cli.ingest.columns import assign_roles, no_such_column
-from triads_cli.ingest.files import open_tables
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.spec import LabelKind, LabelSpec
-from triads_cli.ingest.tables import Table
+from triads_cli.ingest.readers import open_tables
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import LabelKind, LabelSpec, Request, folded
 from triads_cli.text import listing, quoted
 
 _KINDS: tuple[str, ...] = get_args(LabelKind)
@@ -99,7 +97,7 @@ def _read_file(spec: LabelSpec) -> Iterator[_CodeList]:
 
 def _read_table(table: Table, sheet: str, spec: LabelSpec, request: Request) -> list[_CodeList]:
     positions = _positions(table, request)
-    columns = dict(zip(positions, (codes.to_list() for codes in table.read(list(positions.values()))[0]), strict=True))
+    columns = dict(zip(positions, (codes.tolist() for codes in table.read(list(positions.values()))[0]), strict=True))
     code_heading, name_heading = table.headings[positions["code"]], table.headings[positions["name"]]
     usual = (spec.kind,) if spec.kind else _kinds_named_in(sheet) or _kinds_named_in(code_heading)
     lists: dict[str, dict[str, str]] = {}

@@ -1,9 +1,18 @@
-"""The account of an input: what was read equals what was kept plus each named loss."""
+"""The rows of an input on their way through the checks, and its ledger: what was read is kept or a named loss."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
 
+import numpy as np
+import pandas as pd
 from msgspec import Struct
+
+from triads_cli.data.arrays import Bools, Floats, Index, Ints
+from triads_cli.ingest.codes import combined
+from triads_cli.ingest.readers.tables import Table
 
 
 class Entry(Struct, frozen=True):
@@ -14,12 +23,123 @@ class Entry(Struct, frozen=True):
     value: float
 
 
-def balance(rows_read: int, losses: Sequence[Entry], kept: Entry) -> list[Entry]:
-    """The whole ledger, with one line for each kind of loss that occurred."""
-    lines = []
-    for item in dict.fromkeys(loss.item for loss in losses if loss.rows):
-        parts = [loss for loss in losses if loss.item == item]
-        lines.append(Entry(item, sum(part.rows for part in parts), sum(part.value for part in parts)))
-    # Adding up the file from top to bottom would make the last bits depend on the order of its rows.
-    value_read = math.fsum(line.value for line in [*lines, kept])
-    return [Entry("read", rows_read, value_read), *lines, kept]
+@dataclass(frozen=True)
+class File:
+    """One table of an input."""
+
+    table: Table
+    positions: dict[str, int]  # of each role's column
+    start: int  # the number of rows in the files before it
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A data frame that knows where each row came from, and books every row that leaves it."""
+
+    frame: pd.DataFrame  # columns of codes, and `value`; the index is each row's position among all that were read
+    keys: tuple[str, ...]  # the columns that identify a row, in sorting order
+    files: Sequence[File]
+    weighted: bool  # if not, each row was given the value 1
+    count_read: int
+    losses: tuple[Entry, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, column: str) -> pd.Categorical:
+        return cast(pd.Categorical, self.frame[column].array)
+
+    @property
+    def value(self) -> Floats:
+        return self.frame["value"].to_numpy()
+
+    @property
+    def name(self) -> str:
+        """The input, for messages."""
+        first, *others = self.files
+        return first.table.name + (f" (with {len(others)} more)" if others else "")
+
+    def locate(self, row: Index) -> tuple[File, int]:
+        """Return the file from which a row came, and its position there."""
+        origin = int(self.frame.index[int(row)])
+        file = self.files[bisect_right(self.files, origin, key=lambda file: file.start) - 1]
+        return file, origin - file.start
+
+    def place(self, row: Index) -> str:
+        file, position = self.locate(row)
+        return file.table.place(position)
+
+    def first(self, marked: Bools) -> int:
+        """Return the marked row that the user meets first in the files."""
+        rows = np.flatnonzero(marked)
+        return int(rows[self.frame.index[rows].argmin()])
+
+    def select(self, rows: Bools | Ints | slice) -> "Rows":
+        """Take some rows, without booking the others."""
+        return replace(self, frame=self.frame.iloc[rows])
+
+    def assign(self, **columns: pd.Categorical | Floats) -> "Rows":
+        return replace(self, frame=self.frame.assign(**columns))
+
+    def noting(self, *losses: Entry) -> "Rows":
+        return replace(self, losses=(*self.losses, *losses))
+
+    def drop(self, reasons: Mapping[str, Bools]) -> "Rows":
+        """Leave out the marked rows, each of which is booked under the first reason that marks it."""
+        lost, losses = np.zeros(len(self), bool), []
+        for item, marked in reasons.items():
+            if not marked.any():
+                continue
+            values = np.sort(self.value[marked & ~lost])  # so that the sum does not depend on the order of the rows
+            losses.append(Entry(item, len(values), float(np.nansum(values))))
+            lost |= marked
+        return (self.select(~lost) if losses else self).noting(*losses)
+
+    def self_loops(self) -> Bools:
+        if "source" not in self.keys:
+            return np.zeros(len(self), bool)
+        return np.asarray(self["source"].codes == self["target"].codes)
+
+    def sorted(self) -> tuple["Rows", Bools]:
+        """Return the rows in the order of their keys, and which of them repeat the keys of the row before."""
+        key = combined(self[role] for role in self.keys)
+        rows = self
+        if (key[1:] < key[:-1]).any():
+            order, key = _sort(key)
+            rows = self.select(order)
+        return rows, np.concatenate([np.zeros(min(len(key), 1), bool), key[1:] == key[:-1]])
+
+    def merged(self, repeats: Bools, item: str) -> "Rows":
+        """Add up each run of repeats in sorted rows, smallest first, so that no last bit depends on row order."""
+        if not repeats.any():
+            return self
+        by_value = self.value.argsort()
+        by_run, _ = _sort(np.cumsum(~repeats, dtype=np.int64)[by_value])
+        sums = np.add.reduceat(self.value[by_value[by_run]], np.flatnonzero(~repeats))
+        return self.select(~repeats).assign(value=sums).noting(Entry(item, int(repeats.sum()), 0.0))
+
+    def ledger(self) -> list[Entry]:
+        """Return the whole ledger, with one line for each kind of loss that occurred."""
+        lines = []
+        for item in dict.fromkeys(loss.item for loss in self.losses if loss.rows):
+            parts = [loss for loss in self.losses if loss.item == item]
+            lines.append(Entry(item, sum(part.rows for part in parts), sum(part.value for part in parts)))
+        lines.append(Entry("kept", len(self), float(self.value.sum())))
+        # Adding up the file from top to bottom would make the last bits depend on the order of its rows.
+        lines.insert(0, Entry("read", self.count_read, math.fsum(line.value for line in lines)))
+        return lines if self.weighted else [Entry(line.item, line.rows, 0.0) for line in lines]
+
+
+def _sort(key: Ints) -> tuple[Ints, Ints]:
+    """The stable order of non-negative keys, and the keys in that order. Overwrites `key`."""
+    row_bits = len(key).bit_length()
+    if int(key.max()).bit_length() + row_bits > 63:
+        order = key.argsort(kind="stable")
+        return order, key[order]
+    # Sorting values, with the row in their low bits, is several times faster than an argsort.
+    key <<= row_bits
+    key |= np.arange(len(key))
+    key.sort()
+    order = key & (1 << row_bits) - 1
+    key >>= row_bits
+    return order, key

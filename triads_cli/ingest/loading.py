@@ -4,35 +4,40 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from triads_cli.data.arrays import Array, Bools, Floats
+from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import as_text
-from triads_cli.ingest.codes import Codes, index_type, on_common_names
-from triads_cli.ingest.columns import assign_roles, refuse_data_as_header, refuse_left_over
-from triads_cli.ingest.files import open_table, stem
-from triads_cli.ingest.filters import Condition, check_values_occur, locate_conditions, nothing_matches, rejected
-from triads_cli.ingest.matrix import Matrix
-from triads_cli.ingest.numbers import parse_numbers
-from triads_cli.ingest.request import InputRequest, Request
-from triads_cli.ingest.rows import Part, Rows
-from triads_cli.ingest.tables import FrameTable, Table
+from triads_cli.ingest.codes import constant, holds, on_common_names, used
+from triads_cli.ingest.columns import (
+    assign_roles,
+    check_values_occur,
+    locate_conditions,
+    nothing_matches,
+    refuse_data_as_header,
+    refuse_left_over,
+    rejected,
+)
+from triads_cli.ingest.ledger import File, Rows
+from triads_cli.ingest.readers import open_table, stem
+from triads_cli.ingest.readers.cells import as_text
+from triads_cli.ingest.readers.numbers import parse_numbers
+from triads_cli.ingest.readers.reshaping import Matrix
+from triads_cli.ingest.readers.tables import FrameTable, Table
+from triads_cli.ingest.spec import Condition, InputRequest, Request
 from triads_cli.text import quoted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Sources: TypeAlias = "Sequence[Path] | pd.DataFrame"
+Sources: TypeAlias = Sequence[Path] | pd.DataFrame
 
 
 @dataclass(frozen=True)
 class _File:
     table: Table
     positions: dict[str, int]  # of each role's column
-    keys: dict[str, Codes]
+    keys: dict[str, pd.Categorical]
     value: Floats
     blank: Bools
     rejected: Bools  # by `where`
@@ -44,16 +49,17 @@ def load(sources: Sources, request: InputRequest) -> Rows:
     files = [_read(table, name, request) for name, table in _open(sources, request)]
     _check_together(files, request)
     *starts, count = accumulate((len(file.value) for file in files), initial=0)
-    blank = _chained([file.blank for file in files])
+    blank = np.concatenate([file.blank for file in files])
     rows = Rows(
-        keys=_joined_keys(files, request),
-        value=_chained([file.value for file in files]),
-        origin=np.arange(count, dtype=index_type(count)),
-        parts=[Part(file.table, file.positions, start) for file, start in zip(files, starts, strict=True)],
+        frame=pd.DataFrame(
+            _joined_keys(files, request) | {"value": np.concatenate([file.value for file in files])}, copy=False
+        ),
+        keys=request.roles[:-1],
+        files=[File(file.table, file.positions, start) for file, start in zip(files, starts, strict=True)],
         weighted=request.value_role in files[0].positions,
         count_read=count - int(np.count_nonzero(blank)),
     )
-    unwanted = _chained([file.rejected for file in files])
+    unwanted = np.concatenate([file.rejected for file in files])
     if blank.any():
         rows, unwanted = rows.select(~blank), unwanted[~blank]
     if unwanted.all():
@@ -92,18 +98,18 @@ def _read(table: Table, name: str, request: InputRequest) -> _File:
     *key_roles, value_role = request.roles
     wanted = sorted({*(positions[role] for role in key_roles if role in positions), *conditions.values()})
     codes, cells = table.read(wanted, [positions[value_role]] if value_role in positions else [])
-    columns, count = dict(zip(wanted, codes, strict=True)), len(codes[0].index)
+    columns, count = dict(zip(wanted, codes, strict=True)), len(codes[0])
     keys = {role: columns[positions[role]] for role in key_roles if role in positions}
     refuse_data_as_header(table, request, positions, list(keys.values()))
 
     value = parse_numbers(cells[0], table, request) if cells else np.ones(count)
     blank = np.isnan(value) if cells else np.ones(count, bool)
     for column in keys.values():
-        blank &= column.where(lambda code: not code)
+        blank &= holds(column, lambda code: not code)
     if blank.all():
         raise InputError(f"{table.name} has no rows of data below its header. Export or download it again.")
-    keys.setdefault(key_roles[-3], Codes.constant(name if year is None else str(year), count))
-    held = {condition: columns[position].used() for condition, position in conditions.items()}
+    keys.setdefault(key_roles[-3], constant(name if year is None else str(year), count))
+    held = {condition: used(columns[position]) for condition, position in conditions.items()}
     return _File(table, positions, keys, value, blank, rejected(conditions, columns, count), held)
 
 
@@ -118,7 +124,7 @@ def _check_together(files: Sequence[_File], request: InputRequest) -> None:
     named: dict[str, Table] = {}
     for file in files:
         if "layer" in file.keys and "layer" not in file.positions:
-            layer = file.keys["layer"].names[0]
+            layer = file.keys["layer"].categories[0]
             if named.setdefault(layer, file.table) is not file.table:
                 raise InputError(
                     f"{named[layer].name} and {file.table.name} would both become the layer {quoted(layer)}. "
@@ -126,14 +132,9 @@ def _check_together(files: Sequence[_File], request: InputRequest) -> None:
                 )
 
 
-def _joined_keys(files: Sequence[_File], request: InputRequest) -> dict[str, Codes]:
-    def join(roles: tuple[str, ...]) -> dict[str, Codes]:
-        columns = on_common_names([file.keys[role] for role in roles for file in files])
-        pieces = iter(columns)
-        return {role: Codes(columns[0].names, _chained([next(pieces).index for _ in files])) for role in roles}
-
-    return {role: codes for keys in map(join, request.kinds.values()) for role, codes in keys.items()}
-
-
-def _chained(arrays: Sequence[Array]) -> Array:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+def _joined_keys(files: Sequence[_File], request: InputRequest) -> dict[str, pd.Categorical]:
+    joined = {}
+    for roles in request.kinds.values():
+        pieces = iter(on_common_names([file.keys[role] for role in roles for file in files]))
+        joined |= {role: pd.api.types.union_categoricals([next(pieces) for _ in files]) for role in roles}
+    return joined

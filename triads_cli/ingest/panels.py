@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.cleaning import checked, coarsened, finished
-from triads_cli.ingest.ledger import Entry
+from triads_cli.ingest.checks import checked, coarsened, finished
+from triads_cli.ingest.codes import holds, is_total_name, positions_in, renamed, used
+from triads_cli.ingest.ledger import Entry, Rows
 from triads_cli.ingest.loading import Sources, load
-from triads_cli.ingest.request import InputRequest
-from triads_cli.ingest.rows import Rows
-from triads_cli.ingest.spec import InputSpec
-from triads_cli.ingest.totals import is_total_name
+from triads_cli.ingest.spec import InputRequest, InputSpec
 from triads_cli.text import listing, quoted
 
 _YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31)?")
@@ -43,17 +41,17 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
         kinds={"year": ("year",), "country": ("country",), "activity": ("activity",)},
     )
     rows = checked(_with_years(load(sources, request), request), request)
-    rows, ledger = finished(coarsened(rows, request), request)
-    years, countries, activities = (codes.against(codes.used()) for codes in rows.keys.values())
+    rows = finished(coarsened(rows, request), request)
+    years, countries, activities = (used(rows[role]) for role in rows.keys)
     return Panel(
-        years=list(map(int, years.names)),
-        countries=countries.names,
-        activities=activities.names,
-        year=years.to_int32(),
-        country=countries.to_int32(),
-        activity=activities.to_int32(),
+        years=list(map(int, years)),
+        countries=countries,
+        activities=activities,
+        year=positions_in(rows["year"], years),
+        country=positions_in(rows["country"], countries),
+        activity=positions_in(rows["activity"], activities),
         value=rows.value,
-        ledger=ledger,
+        ledger=rows.ledger(),
     )
 
 
@@ -61,21 +59,21 @@ def _with_years(rows: Rows, request: InputRequest) -> Rows:
     """Years in one spelling, which sorts as numbers do, and only the year that the user chose, if any."""
     spec = request.spec
     if spec.totals == "drop":
-        rows = rows.drop({"totals": rows.keys["year"].where(is_total_name)})
-    written = rows.keys["year"]
-    wrong = written.where(lambda year: year and not _YEAR.fullmatch(year))
+        rows = rows.drop({"totals": holds(rows["year"], is_total_name)})
+    written = rows["year"]
+    wrong = holds(written, lambda year: year and not _YEAR.fullmatch(year))
     if wrong.any():
         row = rows.first(wrong)
         remedy = request.option("where", f"year!={written[row]}")
         raise InputError(f"{rows.place(row)}: {quoted(written[row])} is not a year. Correct it, or say {remedy}.")
-    years = written.renamed(lambda year: parsed[1].zfill(4) if (parsed := _YEAR.fullmatch(year)) else year)
-    rows = rows.with_keys({"year": years})
+    years = renamed(written, lambda year: parsed[1].zfill(4) if (parsed := _YEAR.fullmatch(year)) else year)
+    rows = rows.assign(year=years)
     if spec.year is None:
         return rows
-    others = years.where(lambda year: year not in ("", f"{spec.year:04}"))
+    others = holds(years, lambda year: year not in ("", f"{spec.year:04}"))
     if others.all():
         raise InputError(
-            f"{rows.parts[0].table.name} has no row for {spec.year}, only for {listing(years.used(), 30)}. "
+            f"{rows.name} has no row for {spec.year}, only for {listing(used(years), 30)}. "
             f"Change or remove `year` under [{request.section}] in the config."
         )
     return rows.drop({"other years": others})

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.spec import LabelSpec
+from triads_cli.ingest.spec import LabelSpec, combined_conditions
 
 Samples = Annotated[int, Meta(ge=2, le=1_000_000)]
 Level = Annotated[float, Meta(gt=0, lt=1)]
@@ -61,8 +61,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
             result[name] = merged(below if isinstance(below, Mapping) else {}, value)
         elif name == "where" and _is_texts(value) and _is_texts(result.get(name)):
             # Dropping a recipe's other conditions would quietly mix in rows that it was written to keep out.
-            replaced = set(map(_subject, value))
-            result[name] = [*(old for old in result[name] if _subject(old) not in replaced), *value]
+            result[name] = combined_conditions(result[name], value)
         elif value is not None:
             result[name] = value
     return result
@@ -86,12 +85,6 @@ def files_named(settings: Any) -> list[Path]:
 
 def _is_texts(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-
-
-def _subject(condition: str) -> str:
-    """What a condition replaces: an `=` the other `=` on its column, and a `!=` only itself."""
-    column = condition.partition("=")[0]
-    return (condition if column.endswith("!") else column).strip().casefold()
 
 
 def _is_side_file(name: str, value: Any) -> bool:

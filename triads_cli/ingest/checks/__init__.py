@@ -1,17 +1,16 @@
 """The steps from loaded rows to sorted, unique rows with positive values, in their order."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import as_text
+from triads_cli.ingest.checks.repeats import repeated_rows
+from triads_cli.ingest.checks.totals import without_named_totals, without_summed_totals
+from triads_cli.ingest.codes import holds, renamed
 from triads_cli.ingest.concordances import apply_concordance, read_concordance
-from triads_cli.ingest.duplicates import repeated_rows
-from triads_cli.ingest.ledger import Entry, balance
-from triads_cli.ingest.request import InputRequest
-from triads_cli.ingest.rows import Rows
-from triads_cli.ingest.totals import without_named_totals, without_summed_totals
+from triads_cli.ingest.ledger import Rows
+from triads_cli.ingest.readers.cells import as_text
+from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
 
 _NO_CODE = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?"}  # what a failed lookup leaves in a spreadsheet
@@ -38,37 +37,36 @@ def coarsened(rows: Rows, request: InputRequest) -> Rows:
             )
         rows = apply_concordance(rows, read_concordance(entry, request.section), request.kinds[entry.kind])
     if digits:
-        rows = rows.with_keys({"activity": rows.keys["activity"].renamed(lambda code: code[:digits])})
+        rows = rows.assign(activity=renamed(rows["activity"], lambda code: code[:digits]))
     rows, repeats = rows.sorted()
     return rows.merged(repeats, "merged under a coarser code")
 
 
-def finished(rows: Rows, request: InputRequest) -> tuple[Rows, list[Entry]]:
-    """Drop what carries nothing from one code to another, and close the ledger."""
+def finished(rows: Rows, request: InputRequest) -> Rows:
+    """Drop what carries nothing from one code to another."""
     minimum = request.spec.min_weight
     if minimum and not rows.weighted:
         raise InputError(
-            f"{_files(rows)} has no weights to compare with {request.option('min_weight', f'{minimum:g}')}. "
+            f"{rows.name} has no weights to compare with {request.option('min_weight', f'{minimum:g}')}. "
             f"Leave that out, or say {request.column_option('weight')}."
         )
     rows = rows.drop(
         {"self-loops": rows.self_loops(), "zeros": rows.value == 0, "below the minimum": rows.value < minimum}
     )
-    ledger = balance(rows.count_read, rows.losses, Entry("kept", len(rows), float(rows.value.sum())))
     if not len(rows):
-        lost = ", ".join(f"{loss.item}: {loss.rows:,}" for loss in ledger[1:-1])
+        lost = ", ".join(f"{loss.item}: {loss.rows:,}" for loss in rows.ledger()[1:-1])
         raise InputError(
-            f"{_files(rows)}: none of the {rows.count_read:,} rows is left ({lost}). "
+            f"{rows.name}: none of the {rows.count_read:,} rows is left ({lost}). "
             "Check the choice of columns, the filters and the minimum."
         )
     _refuse_extremes(rows, request)
-    return rows, ledger if rows.weighted else [replace(entry, value=0.0) for entry in ledger]
+    return rows
 
 
 def _without_missing(rows: Rows, request: InputRequest) -> Rows:
     no_code = np.zeros(len(rows), bool)
-    for codes in rows.keys.values():
-        no_code |= codes.where(_NO_CODE.__contains__)
+    for role in rows.keys:
+        no_code |= holds(rows[role], _NO_CODE.__contains__)
     unknown = np.isnan(rows.value)
     # A matrix often leaves its diagonal blank, and no self-loop is used anyway.
     blank_diagonal = unknown & rows.self_loops() if request.matrix else np.zeros(len(rows), bool)
@@ -80,12 +78,12 @@ def _without_missing(rows: Rows, request: InputRequest) -> Rows:
 
 
 def _what_is_missing(rows: Rows, row: int, value_role: str) -> str:
-    role = next((role for role, codes in rows.keys.items() if codes[row] in _NO_CODE), value_role)
+    role = next((role for role in rows.keys if rows[role][row] in _NO_CODE), value_role)
     if role in rows.keys:
-        cell, wanted = rows.keys[role][row], "code"
+        cell, wanted = rows[role][row], "code"
     else:  # the text of numbers is not kept, so read it again
-        part, position = rows.locate(row)
-        _, (cells,) = part.table.read([], [part.positions[role]])
+        file, position = rows.locate(row)
+        _, (cells,) = file.table.read([], [file.positions[role]])
         cell, wanted = as_text(cells[position].as_py()), "finite number"
     return f"the {role} is {quoted(cell)}, which is not a {wanted}" if cell else f"the {role} is empty"
 
@@ -118,8 +116,3 @@ def _refuse_extremes(rows: Rows, request: InputRequest) -> None:
             f"{rows.place(row)}: the {request.value_role} {rows.value[row]:g} lies outside {_SMALLEST:g} to "
             f"{_LARGEST:g}. Use another unit, or drop tiny values with {request.option('min_weight', _SMALLEST)}."
         )
-
-
-def _files(rows: Rows) -> str:
-    first, *others = rows.parts
-    return first.table.name + (f" (with {len(others)} more)" if others else "")

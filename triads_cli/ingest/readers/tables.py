@@ -3,22 +3,33 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.arrow import Column, text_column
-from triads_cli.ingest.cells import as_text
-from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.header import TOP_ROWS, find_header
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.threads import in_threads
+from triads_cli.ingest.codes import coded
+from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, find_header
+from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
 
-if TYPE_CHECKING:
-    import pandas as pd
+Cells: TypeAlias = pa.ChunkedArray  # a column as the file has it: numbers, or text that is not yet interpreted
+Columns: TypeAlias = tuple[list[pd.Categorical], list[Cells]]
+
+
+def text_cells(texts: Sequence[str]) -> Cells:
+    return pa.chunked_array([texts], pa.large_string())
+
+
+def as_codes(cells: Cells) -> pd.Categorical:
+    """Take cells as codes. A null is the empty code."""
+    if not pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_encode()
+    cells = cells.combine_chunks()
+    texts = [*map(as_text, cells.dictionary.to_pylist()), *[""] * bool(cells.null_count)]
+    return coded(texts, (cells.indices.fill_null(-1) if cells.null_count else cells.indices).to_numpy())
 
 
 class Table(ABC):
@@ -30,7 +41,7 @@ class Table(ABC):
     has_header_row = True  # as opposed to names stored apart from the data
 
     @abstractmethod
-    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         """The columns at these positions: some as codes, and some as numbers or the text of numbers."""
 
     def row_number(self, row: int) -> int:
@@ -54,10 +65,10 @@ class Worksheet(Table):
         self.headings, start = find_header([list(map(as_text, row)) for _, row in filled[:TOP_ROWS]], request)
         self._rows = filled[start:]
 
-    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         return (
-            [Codes.of(as_text(row[position]) for _, row in self._rows) for position in codes],
-            [text_column([_number_text(row[position]) for _, row in self._rows]) for position in numbers],
+            [coded([as_text(row[position]) for _, row in self._rows]) for position in codes],
+            [text_cells([_number_text(row[position]) for _, row in self._rows]) for position in numbers],
         )
 
     def row_number(self, row: int) -> int:
@@ -76,21 +87,18 @@ class _TypedTable(Table):
     has_header_row = False
 
     @abstractmethod
-    def _column(self, position: int) -> Column: ...
+    def _column(self, position: int) -> Cells: ...
 
-    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
-        def read_codes(position: int) -> Codes:
-            return Codes.from_arrow(self._column(position))
-
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         try:
-            return in_threads(read_codes, codes), [_numbers_or_text(self._column(position)) for position in numbers]
+            return [as_codes(self._column(at)) for at in codes], [_numbers_or_text(self._column(at)) for at in numbers]
         except (OSError, pa.ArrowException) as error:
             raise InputError(
                 f"{self.name}: a column cannot be read ({error}). Save it again, with columns of text or numbers."
             ) from error
 
 
-def _numbers_or_text(column: Column) -> Column:
+def _numbers_or_text(column: Cells) -> Cells:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
     return column.cast(pa.large_string())
@@ -109,22 +117,22 @@ class ParquetTable(_TypedTable):
             self._fields = [field for field in schema.names if not field.startswith("__index_level_")]
         self.headings = list(map(as_text, self._fields))
 
-    def _column(self, position: int) -> Column:
+    def _column(self, position: int) -> Cells:
         field = self._fields[position]
         with pq.ParquetFile(self.name, read_dictionary=[field]) as file:
-            return file.read([field], use_threads=False).column(0)
+            return file.read([field]).column(0)
 
 
 class FrameTable(_TypedTable):
-    def __init__(self, frame: "pd.DataFrame", name: str, request: Request) -> None:
+    def __init__(self, frame: pd.DataFrame, name: str, request: Request) -> None:
         numbered = frame.index.inferred_type == "integer" and len(frame) != len(frame.columns)
         labelled = any(frame.index.names) or (request.matrix and not numbered)
         self.name = f"the {quoted(name)} data frame"
         self._frame = frame.reset_index(allow_duplicates=True) if labelled else frame
         self.headings = list(map(as_text, self._frame.columns))
 
-    def _column(self, position: int) -> Column:
+    def _column(self, position: int) -> Cells:
         series = self._frame.iloc[:, position]
         if series.dtype == object:  # which may mix text and numbers
-            return text_column(list(map(as_text, series.where(series.notna(), ""))))
+            return text_cells(list(map(as_text, series.where(series.notna(), ""))))
         return pa.table({"column": pa.array(series, from_pandas=True)}).column(0)

@@ -6,11 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.arrow import Column
-from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.tables import Table
-from triads_cli.ingest.totals import is_total_name
+from triads_cli.ingest.codes import coded, holds, is_total_name
+from triads_cli.ingest.readers.tables import Columns, Table, as_codes
+from triads_cli.ingest.spec import Request
 from triads_cli.text import listing, quoted
 
 
@@ -27,27 +25,28 @@ class Matrix(Table):
         self._grid = grid
         positions = [position for position, heading in enumerate(grid.headings) if position and heading]
         (self._rows,), self._cells = grid.read([0], positions)
-        self._columns = Codes.of(grid.headings[position] for position in positions)
+        self._columns = coded([grid.headings[position] for position in positions])
         self._check_labels(square)
 
-    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
-        height, width = len(self._rows.index), len(self._columns.index)
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
+        height, width = len(self._rows), len(self._columns)
         rows = self._rows.take(np.tile(np.arange(height), width))
         columns = self._columns.take(np.repeat(np.arange(width), height))
         # A blank row has no label, and must stay blank.
-        columns = Codes([*columns.names, ""], np.where(rows.where(bool), columns.index, np.int32(len(columns.names))))
+        columns = coded([*columns.categories, ""], np.where(holds(rows, bool), columns.codes, -1))
         types = {column.type for column in self._cells}
         common = types.pop() if len(types) == 1 else pa.large_string()
         cells = pa.chunked_array([chunk for column in self._cells for chunk in column.cast(common).chunks], common)
-        return [[rows, columns][p] if p < 2 else Codes.from_arrow(cells) for p in codes], [cells for _ in numbers]
+        return [[rows, columns][p] if p < 2 else as_codes(cells) for p in codes], [cells for _ in numbers]
 
     def place(self, row: int) -> str:
-        column, row = divmod(row, len(self._rows.index))
+        column, row = divmod(row, len(self._rows))
         return f"{self._grid.place(row)}, column {quoted(self._columns[column])}"
 
     def _check_labels(self, square: bool) -> None:
         rows, columns = (
-            {name for name in side.names if name and not is_total_name(name)} for side in (self._rows, self._columns)
+            {name for name in side.categories if name and not is_total_name(name)}
+            for side in (self._rows, self._columns)
         )
         if not columns or (square and rows != columns):
             raise InputError(

@@ -9,11 +9,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import folded
-from triads_cli.ingest.delimited import DelimitedTable
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.tables import ParquetTable, Table, Worksheet
-from triads_cli.ingest.text import Content
+from triads_cli.ingest.readers.delimited import DelimitedTable
+from triads_cli.ingest.readers.tables import ParquetTable, Table, Worksheet
+from triads_cli.ingest.readers.text import Content
+from triads_cli.ingest.spec import Request, folded
 from triads_cli.text import listing, quoted
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}

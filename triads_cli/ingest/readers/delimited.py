@@ -15,16 +15,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.arrow import Column, text_column
-from triads_cli.ingest.cells import as_text, is_comment, may_be_comment, reach
-from triads_cli.ingest.codes import Codes
-from triads_cli.ingest.header import TOP_ROWS, find_header
-from triads_cli.ingest.numbers import is_number
-from triads_cli.ingest.records import Record, find_separator, records
-from triads_cli.ingest.request import Request
-from triads_cli.ingest.tables import Table
-from triads_cli.ingest.text import Content, as_utf8, wrong_encoding
-from triads_cli.ingest.threads import in_blocks
+from triads_cli.ingest.codes import coded, renamed
+from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, find_header, is_comment, is_number, may_be_comment, reach
+from triads_cli.ingest.readers.tables import Columns, Table, as_codes, text_cells
+from triads_cli.ingest.readers.text import Content, Record, as_utf8, find_separator, records, wrong_encoding
+from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
 
 _BLOCK_BYTES = 4 << 20
@@ -47,7 +42,7 @@ class DelimitedTable(Table):
         self._above_data = [] if request.spec.header else top[:start]  # no header shows that these are not data
         self._line_of_row: list[int] = []  # empty until Python's parser has been needed
 
-    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> tuple[list[Codes], list[Column]]:
+    def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         for line, cells in self._above_data:
             if is_comment(cells):
                 self._refuse_data_as_comment(line, cells, numbers)
@@ -65,7 +60,7 @@ class DelimitedTable(Table):
     def _records(self) -> Iterator[Record]:
         return records(self.name, self._lines(), self._separator)
 
-    def _read_by_arrow(self, codes: Sequence[int], numbers: Sequence[int]) -> tuple[list[Codes], list[Column]] | None:
+    def _read_by_arrow(self, codes: Sequence[int], numbers: Sequence[int]) -> Columns | None:
         """None unless every line below the header is one row."""
         if not self._first_line or set(codes) & set(numbers):
             return None
@@ -84,9 +79,9 @@ class DelimitedTable(Table):
             )
         except pa.ArrowInvalid:
             return None
-        columns = [Codes.from_arrow(table[str(position)]) for position in codes]
+        columns = [as_codes(table[str(position)]) for position in codes]
         # Arrow knows neither comments nor a quote that follows a space.
-        misread = any(name.startswith(('"', "#")) for column in columns for name in column.names)
+        misread = any(name.startswith(('"', "#")) for column in columns for name in column.categories)
         misread |= 0 not in codes and bool(pc.any(pc.starts_with(table["0"], "#")).as_py())
         if misread or self._has_line_breaks_in_cells(len(table)):
             return None
@@ -94,10 +89,10 @@ class DelimitedTable(Table):
 
     def _has_line_breaks_in_cells(self, rows: int) -> bool:
         text = np.frombuffer(self._text, np.uint8)[:-1]
-        breaks = sum(in_blocks(lambda block: int(np.count_nonzero(text[block] == ord("\n"))), len(text), 1 << 20))
+        breaks = sum(int(np.count_nonzero(block == ord("\n"))) for block in np.array_split(text, 1 + (len(text) >> 20)))
         return breaks + 1 >= self._first_line + rows
 
-    def _read_by_python(self, codes: Sequence[int], numbers: Sequence[int]) -> tuple[list[Codes], list[Column]]:
+    def _read_by_python(self, codes: Sequence[int], numbers: Sequence[int]) -> Columns:
         columns: dict[int, list[str]] = {position: [] for position in [*codes, *numbers]}
         self._line_of_row = []
         for line, cells in self._data_records(numbers):
@@ -106,7 +101,7 @@ class DelimitedTable(Table):
                 column.append(cells[position])
         if 0 in codes:
             self._refuse_commented_out(columns[0])
-        return [Codes.of(columns[p]).renamed(as_text) for p in codes], [text_column(columns[p]) for p in numbers]
+        return [renamed(coded(columns[p]), as_text) for p in codes], [text_cells(columns[p]) for p in numbers]
 
     def _data_records(self, numbers: Sequence[int]) -> Iterator[Record]:
         """The rows below the header without the comments, none narrower than the table."""

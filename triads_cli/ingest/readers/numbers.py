@@ -1,0 +1,80 @@
+"""Columns of numbers, under one decimal mark."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from triads_cli.data.arrays import Bools, Floats
+from triads_cli.errors import InputError
+from triads_cli.ingest.readers.cells import GROUPING, NUMBER, OTHER_MARK
+from triads_cli.ingest.readers.tables import Cells, Table
+from triads_cli.ingest.spec import Request
+from triads_cli.text import quoted
+
+
+def parse_numbers(cells: Cells, table: Table, request: Request) -> Floats:
+    """Return the values of a column, with NaN for each cell that holds no finite number."""
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    try:
+        is_plain = not is_text or _point_is_decimal(cells, table, request)
+        numbers = cells.cast(pa.float64(), safe=False) if is_plain else None
+    except pa.ArrowInvalid:
+        numbers = None
+    if numbers is None:
+        numbers = _in_plain_digits(pc.utf8_trim_whitespace(cells), table, request).cast(pa.float64())
+    values: Floats = np.require(numbers.to_numpy(), requirements="W")
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _point_is_decimal(text: Cells, table: Table, request: Request) -> bool:
+    if request.spec.decimal or table.point_is_decimal:
+        return request.spec.decimal != ","
+    return bool(len(_proofs(text.slice(0, 1000))["."])) or not _contains(text, ".")
+
+
+def _in_plain_digits(text: Cells, table: Table, request: Request) -> Cells:
+    """Rewrite numbers with a decimal point and without thousands marks. Other cells become null."""
+    only_points = _point_is_decimal(text, table, request) and not _contains(text, ",")
+    mark = "." if only_points else _decimal_mark(text, table, request)
+    numbers = pc.if_else(pc.match_substring_regex(text, NUMBER[mark]), text, None)
+    return pc.replace_substring(pc.replace_substring_regex(numbers, f"[{OTHER_MARK[mark]}{GROUPING}]", ""), ",", ".")
+
+
+def _contains(text: Cells, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, mark)).as_py())
+
+
+def _matches(text: Cells, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), bool)
+
+
+def _proofs(text: Cells) -> dict[str, list[int]]:
+    """For each decimal mark, the rows that are numbers under it alone."""
+    fits = {mark: _matches(text, pattern) for mark, pattern in NUMBER.items()}
+    return {mark: np.flatnonzero(fits[mark] & ~fits[other]).tolist() for mark, other in OTHER_MARK.items()}
+
+
+def _decimal_mark(text: Cells, table: Table, request: Request) -> str:
+    """One mark for the whole column, proven by a cell that can be read in only one way."""
+    proofs = _proofs(text)
+    mark = request.spec.decimal or ("," if len(proofs[","]) > len(proofs["."]) else ".")
+    if len(against := proofs[OTHER_MARK[mark]]):
+        row = against[0]
+        basis = request.option("decimal", mark) if request.spec.decimal else "other rows"
+        raise InputError(
+            f"{table.place(row)}: {quoted(text[row].as_py())} does not fit the decimal mark {quoted(mark)} of {basis}. "
+            "Use one decimal mark throughout."
+        )
+    if not request.spec.decimal and not len(proofs[mark]):
+        doubtful = np.flatnonzero(
+            _matches(text, NUMBER[mark]) & _matches(text, "," if table.point_is_decimal else "[.,]")
+        )
+        if len(doubtful):
+            row = int(doubtful[0])
+            raise InputError(
+                f"{table.place(row)}: {quoted(text[row].as_py())} is ambiguous, since its mark may set off decimals or "
+                f"thousands and no other row shows which. Name the decimal mark with {request.option('decimal', '.')} "
+                f"or with {request.option('decimal', ',')}"
+            )
+    return mark
