@@ -31,7 +31,7 @@ class FixedEffects:
         many, few = self._crossed.shape
         self._inverse = self._invert() if (many + few) * few**2 <= _EXACT_WORK else None
         self.leverage = (
-            _estimated_leverage(*ends, classes=classes) if self._inverse is None else self._leverage(self._inverse)
+            _estimated_leverage(ends[0], ends[1], classes) if self._inverse is None else self._leverage(self._inverse)
         )
 
     def residuals(self, values: Floats) -> Floats:

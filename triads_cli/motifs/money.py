@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from triads_cli.data.arrays import Bools, Floats, Ints
-from triads_cli.data.network import Network
+from triads_cli.data.network import Batch, Network
 from triads_cli.data.patterns import CLOSED
 from triads_cli.kernels.census.links import triads_by_link
 from triads_cli.motifs.fixed_effects import FixedEffects
+from triads_cli.nulls.monte_carlo import step_down
 
 _FEWEST_PAIRS = 10  # that in effect carry a slope
 _FEWEST_FREE = 10  # residual degrees of freedom
@@ -47,6 +48,7 @@ class MoneyTest(NamedTuple):
 class _Residuals(NamedTuple):
     """What the nuisance terms leave of `money[link]` and `triads[triad, link]`, and 1 - each link's leverage."""
 
+    links: Batch
     money: Floats
     triads: Floats
     freedom: Floats
@@ -58,25 +60,36 @@ def money_test(network: Network, key: np.uint64, flips: int, classes: Ints | Non
     `classes[kind, link]` are further classes of links to allow for. The p-values come from `flips` random changes of
     sign, so the least is 1 / (flips + 1). They are adjusted over the testable triads.
     """
+    residuals = _residuals(network, classes)
+    return _untestable(residuals) if isinstance(residuals, str) else _test_slopes(residuals, key, flips)
+
+
+def money_by_node(network: Network) -> Floats:
+    """`result[triad of CLOSED, node]`: what each node's links add to the numerator of the triad's log factor."""
+    residuals = _residuals(network, None)
+    if isinstance(residuals, str):
+        return np.zeros((len(CLOSED), network.nodes))
+    ends = np.concatenate([residuals.links.source, residuals.links.target])
+    return np.array([np.bincount(ends, np.tile(row * residuals.money, 2), network.nodes) for row in residuals.triads])
+
+
+def _residuals(network: Network, classes: Ints | None) -> _Residuals | str:
+    """Take the nuisance terms out of the log weights and the triads, or say why nothing can be tested."""
     if network.weight is None:
-        return _untestable(NO_WEIGHTS)
-    if network.links and network.weight.min() == network.weight.max():
-        return _untestable(EQUAL_WEIGHTS)
+        return NO_WEIGHTS
     if network.links < _FEWEST_LINKS:
-        return _untestable(FEW_LINKS)
-    batch = network.batch()
-    counts = triads_by_link(batch)[np.array(CLOSED) - 1]
+        return FEW_LINKS
+    if network.weight.min() == network.weight.max():
+        return EQUAL_WEIGHTS
+    links = network.batch()
+    counts = triads_by_link(links)[np.array(CLOSED) - 1]
     if not counts.any():
-        return _untestable(NO_TRIADS)
-    one_way = int(batch.offsets[1])
+        return NO_TRIADS
     given = [] if classes is None else list(classes[:, _batch_order(network)])
-    ordered = Network(network.nodes, batch.source.astype(np.int64), batch.target.astype(np.int64), batch.weight)
-    residuals = _residualise(ordered, counts, [np.arange(network.links) >= one_way, *given])
+    residuals = _residualise(links, counts, [np.arange(network.links) >= links.offsets[1], *given])
     if residuals.freedom.sum() < _FEWEST_FREE:
-        return _untestable(FEW_LINKS)
-    if not residuals.money.any():
-        return _untestable(EXPLAINED)
-    return _test_slopes(residuals, one_way, key, flips)
+        return FEW_LINKS
+    return residuals if residuals.money.any() else EXPLAINED
 
 
 def _untestable(obstacle: str) -> MoneyTest:
@@ -90,14 +103,12 @@ def _batch_order(network: Network) -> Ints:
     return numbered.batch().weight.astype(np.int64)
 
 
-def _residualise(network: Network, counts: Ints, classes: list[Ints]) -> _Residuals:
+def _residualise(links: Batch, counts: Ints, classes: list[Ints]) -> _Residuals:
     """Remove the effects of the ends and the classes, the product of the ends' log degrees, and the fit's curvature."""
-    assert network.weight is not None
-    out_degree, in_degree = network.margins()
-    suppliers, users = _centred(np.log(out_degree[network.source])), _centred(np.log(in_degree[network.target]))
-    columns = _centred(np.vstack([np.log(network.weight, dtype=float), np.log2(1.0 + counts), suppliers * users]))
-    effects = FixedEffects(network.source, network.target, classes)
-    terms = np.empty((0, network.links))  # orthonormal, and orthogonal to the effects
+    suppliers, users = (_centred(np.log(np.bincount(end)[end])) for end in (links.source, links.target))
+    columns = _centred(np.vstack([np.log(links.weight, dtype=float), np.log2(1.0 + counts), suppliers * users]))
+    effects = FixedEffects(links.source, links.target, classes)
+    terms: Floats = np.empty((0, len(links.weight)))  # orthonormal, and orthogonal to the effects
 
     def residuals(values: Floats) -> Floats:
         return np.ascontiguousarray(effects.residuals(np.ascontiguousarray(values.T)).T)
@@ -113,7 +124,7 @@ def _residualise(network: Network, counts: Ints, classes: list[Ints]) -> _Residu
     freedom = 1 - effects.leverage - (terms**2).sum(0)
     left = _without(terms, left[:-1]) * (freedom > _NEGLIGIBLE)
     left[(left**2).sum(1) <= _NEGLIGIBLE * (columns[:-1] ** 2).sum(1)] = 0
-    return _Residuals(left[0], left[1:], np.maximum(freedom, _NEGLIGIBLE))
+    return _Residuals(links, left[0], left[1:], np.maximum(freedom, _NEGLIGIBLE))
 
 
 def _extended(terms: Floats, rest: Floats, whole: Floats) -> Floats:
@@ -131,13 +142,14 @@ def _centred(values: Floats) -> Floats:
     return np.asarray(values - values.mean(-1, keepdims=True))
 
 
-def _test_slopes(residuals: _Residuals, one_way: int, key: np.uint64, flips: int) -> MoneyTest:
+def _test_slopes(residuals: _Residuals, key: np.uint64, flips: int) -> MoneyTest:
     """The two links of a mutual pair count as one observation, since their weights may be correlated."""
+    links, money, triads, freedom = residuals
+    one_way = int(links.offsets[1])
 
     def by_pair(values: Floats) -> Floats:
         return np.hstack([values[:, :one_way], values[:, one_way::2] + values[:, one_way + 1 :: 2]])
 
-    money, triads, freedom = residuals
     mass = by_pair(triads**2)
     pairs = mass.sum(1) ** 2 / np.maximum((mass**2).sum(1), np.finfo(float).tiny)
     testable = pairs >= _FEWEST_PAIRS
@@ -151,7 +163,7 @@ def _test_slopes(residuals: _Residuals, one_way: int, key: np.uint64, flips: int
     errors = (money - slope * triads) / np.sqrt(np.maximum(freedom - triads**2 / spread, _NEGLIGIBLE))
     error = np.linalg.norm(by_pair(triads * errors), axis=1) / spread[:, 0]
     margin = stdtrit(np.minimum(pairs[testable], freedom.sum()), 0.975) * error
-    p = _step_down(np.abs(t), np.abs(_flipped_sums(scores / noise, key, flips)))
+    p = step_down(np.abs(np.vstack([t, _flipped_sums(scores / noise, key, flips)])))
     figures = np.full((5, len(CLOSED)), np.nan)
     figures[:, testable] = *np.exp([slope[:, 0], slope[:, 0] - margin, slope[:, 0] + margin]), t, p
     factor, low, high, t, p_adjusted = figures
@@ -172,13 +184,4 @@ def _flipped_sums(scores: Floats, key: np.uint64, flips: int) -> Floats:
     for block in np.split(sums, range(4096, flips, 4096)):
         words = random.integers(256, size=(len(block), _FLIPPED_PAIRS // 8), dtype=np.uint8)
         block += np.unpackbits(words, axis=1, count=large.shape[1]) @ (2 * large.T) - large.sum(1)
-    return sums
-
-
-def _step_down(observed: Floats, flipped: Floats) -> Floats:
-    """Westfall and Young's (1993) adjusted p: each value against the largest of itself and the weaker ones."""
-    order = np.argsort(observed, kind="stable")
-    as_large = (np.maximum.accumulate(flipped[:, order], axis=1) >= observed[order] - 1e-9).sum(0)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate((as_large[::-1] + 1) / (len(flipped) + 1))[::-1]
-    return adjusted
+    return np.asarray(sums)

@@ -1,10 +1,10 @@
-"""The triads that hold each link of one network."""
+"""The triads that hold each link of one network: their number, and the link's part of their intensity."""
 
 from itertools import product
 
 import numpy as np
 
-from triads_cli.data.arrays import Ints
+from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.network import Batch
 from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT, REVERSED, TRIADS
 from triads_cli.kernels.census.triangles import Pairs, Work, pairs_of, reversed_state, sides, triangles_at, workspace
@@ -16,6 +16,7 @@ _STATES = (OUT, IN, MUTUAL)
 # Which triad a pair (u, v) in one state forms with a third node, by the states of (u, third) and (v, third).
 _TRIAD_INDEX = np.array([TRIAD[own, from_u, from_v] - 1 for own, from_u, from_v in product(range(4), repeat=3)])
 _REVERSED = np.array(REVERSED)
+_LINKS = np.array([len(triad.arcs) for triad in TRIADS])
 
 
 def triads_by_link(batch: Batch) -> Ints:
@@ -27,6 +28,22 @@ def triads_by_link(batch: Batch) -> Ints:
     result = np.zeros((len(TRIADS), len(batch.source)), np.int32)
     _triads_by_link(*pairs, _triangles_by_pair(pairs, batch.nodes), result)
     return result
+
+
+def intensity_by_link(batch: Batch) -> Floats:
+    """`result[triad, link]`: each link's part of the intensity, with a triad's geometric mean shared out equally.
+
+    Open triads come from differences, which leave rounding errors at links that lie in none.
+    """
+    pairs = pairs_of(batch, 0)
+    is_mutual, logs = pairs.state == MUTUAL, np.log(batch.weight, dtype=float)
+    of_pairs = logs[pairs.link] + is_mutual * logs[pairs.link + is_mutual]
+    roots = np.exp(of_pairs[:, None] / np.arange(2, 7))
+    others = np.zeros((len(roots), len(TRIADS)))
+    _products_of_others(pairs.starts, pairs.earlier, pairs.state, roots, workspace(pairs), others)
+    result = np.empty((len(TRIADS), len(logs)))
+    result[:, pairs.link] = result[:, pairs.link + is_mutual] = (others * roots[:, _LINKS - 2] / _LINKS).T
+    return np.maximum(result, 0)
 
 
 def _triangles_by_pair(pairs: Pairs, nodes: int) -> Ints:
@@ -94,3 +111,35 @@ def _triads_by_link(starts: Ints, earlier: Ints, state: Ints, link: Ints, triang
             for at in range(link[pair], link[pair] + 1 + (own == MUTUAL)):
                 for index in range(len(counts)):
                     result[index, at] = counts[index]
+
+
+@kernel
+def _products_of_others(starts: Ints, earlier: Ints, state: Ints, roots: Floats, work: Work, result: Floats) -> None:
+    """`result[pair, triad]`: over its triads of k links, the sum of the products of the others' `roots[:, k - 2]`."""
+    triad = _TRIAD_INDEX.reshape(4, 4, 4)
+    arms = np.zeros((len(starts), 4, 3))  # the roots of a node's pairs, by their state
+    for u in range(len(starts) - 1):
+        for pair in range(starts[u], starts[u + 1]):
+            for root in range(3):
+                arms[u, state[pair], root] += roots[pair, root]
+                arms[earlier[pair], _REVERSED[state[pair]], root] += roots[pair, root]
+    for u in range(len(starts) - 1):
+        for pair in range(starts[u], starts[u + 1]):
+            for centre, own in ((u, np.int64(state[pair])), (np.int64(earlier[pair]), _REVERSED[state[pair]])):
+                for other in range(1, 4):
+                    wedge = triad[own, other, NONE]
+                    root = _LINKS[wedge] - 2
+                    result[pair, wedge] += arms[centre, other, root] - (other == own) * roots[pair, root]
+        for index in range(triangles_at(u, starts, earlier, work)):
+            uv, uw, vw = sides(index, earlier, work)
+            a, b, c = np.int64(state[uv]), np.int64(state[uw]), np.int64(state[vw])
+            closed = triad[a, b, c]
+            root = _LINKS[closed] - 2
+            for one, two, opposite, wedge in (
+                (uv, uw, vw, triad[a, b, NONE]),
+                (uv, vw, uw, triad[a, NONE, c]),
+                (uw, vw, uv, triad[NONE, b, c]),
+            ):
+                result[opposite, closed] += roots[one, root] * roots[two, root]
+                result[one, wedge] -= roots[two, _LINKS[wedge] - 2]
+                result[two, wedge] -= roots[one, _LINKS[wedge] - 2]
