@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from triads_cli.errors import LayersFailed
+from triads_cli.layer_model import fit_layer as fit_layer
 from triads_cli.pipeline import stages
 from triads_cli.pipeline.motifs.publishing import as_stored, read_results
 from triads_cli.pipeline.motifs.study import MotifStudy

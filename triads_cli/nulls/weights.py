@@ -20,7 +20,7 @@ from triads_cli.nulls.binary import MOST_STEPS, TOLERANCE, Multipliers
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import WeightPart
 
-_NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
+NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
 _TO_BOUNDARY = 0.99
 _CACHED_PAIRS = 4_000_000
 
@@ -83,7 +83,7 @@ def _possible_links(
     terms = binary.terms.reversed() if is_reversed else binary.terms
     first, row_class, _ = classes_of(binary.degrees[:, rows])
     chance = link_probabilities(terms.of(rows[first]), terms.of(columns), part.states)
-    chance[chance < _NEGLIGIBLE] = 0
+    chance[chance < NEGLIGIBLE] = 0
     order = np.argsort(row_class, kind="stable")
     column_of = np.full(binary.degrees.shape[1], -1)
     column_of[columns] = np.arange(len(columns))
