@@ -4,15 +4,16 @@ Keyword arguments are the settings of a config file, such as `samples=1000` or `
 With `out`, the usual folder is written and reused. Without it, a temporary one is used and deleted.
 """
 
+import logging
 import os
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from triads_cli.errors import LayersFailed
@@ -20,7 +21,7 @@ from triads_cli.layer_model import fit_layer as fit_layer
 from triads_cli.pipeline import stages
 from triads_cli.pipeline.motifs.publishing import as_stored, read_results
 from triads_cli.pipeline.motifs.study import MotifStudy
-from triads_cli.pipeline.settings import gather
+from triads_cli.pipeline.settings import gather, plain
 from triads_cli.pipeline.synergy.study import SynergyStudy, scan
 
 File = str | os.PathLike[str]
@@ -63,7 +64,7 @@ def find_synergies(
     def analyse(folder: Path) -> None:
         stages.run(SynergyStudy, [_source(technologies), _source(products)], folder, given)
         if scan_lag is not None:
-            scan(folder, given, lag=scan_lag, top=top)
+            scan(folder, given, lag=plain(scan_lag), top=plain(top))
 
     return _tables(out, analyse)
 
@@ -77,17 +78,29 @@ def _source(data: Data) -> pd.DataFrame | list[Path]:
 def _given(config: File | None, settings: dict[str, Any]) -> dict[str, Any]:
     """Also takes what is natural in a notebook: NumPy's numbers, one name for a list of them, a path for `labels`."""
     for name, value in settings.items():
-        if isinstance(value, np.generic | np.ndarray | range):
-            settings[name] = np.asarray(value).tolist()
-        elif name == "labels" and isinstance(value, str | os.PathLike):
+        if name == "labels" and isinstance(value, str | os.PathLike):
             settings[name] = [{"file": os.fspath(value)}]
         elif name in ("models", "statistics") and isinstance(value, str):
             settings[name] = value.split(",")
     return gather(Path(config) if config else None, settings)
 
 
+@contextmanager
+def _as_python_warnings() -> Iterator[None]:
+    """Issue what the command would print as a warning, once the block has ended."""
+    log, handler = logging.getLogger("triads"), BufferingHandler(capacity=1 << 30)
+    handler.setLevel(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        for record in handler.buffer:
+            warnings.warn(record.getMessage(), stacklevel=5)
+
+
 def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:
-    with ExitStack() as stack:
+    with _as_python_warnings(), ExitStack() as stack:
         folder = Path(out or stack.enter_context(TemporaryDirectory(prefix="triads-")))
         try:
             analyse(folder)

@@ -69,5 +69,5 @@ def given(config: Path | None, **options: Any) -> dict[str, Any]:
     from triads_cli.pipeline.settings import gather
 
     settings = gather(config, options)
-    logging.getLogger("triads").setLevel(logging.ERROR if settings.get("quiet") else logging.INFO)
+    logging.getLogger("triads").setLevel(logging.WARNING if settings.get("quiet") else logging.INFO)
     return settings

@@ -1,18 +1,17 @@
 """What `compare` does alike for both analyses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import pandas as pd
 
 from triads_cli.errors import InputError
+from triads_cli.pipeline import settings
 from triads_cli.pipeline.motifs.publishing import read_results
+from triads_cli.pipeline.results import belongs_to
 from triads_cli.pipeline.workspace import Manifest, Workspace
 from triads_cli.text import aligned
-
-_DECISIVE = {"samples", "seed", "alpha", "models", "statistics", "calibration", "lags", "regions"}
 
 
 class Finished(NamedTuple):
@@ -40,12 +39,7 @@ def changed_data(old: Mapping[str, str], new: Mapping[str, str]) -> str:
 
 
 def changed_settings(old: Manifest, new: Manifest) -> str:
-    before, after = dict(_flattened(old.settings)), dict(_flattened(new.settings))
-    rows = [
-        [name, before.get(name, "unset"), after.get(name, "unset")]
-        for name in {**before, **after}
-        if before.get(name) != after.get(name)
-    ]
+    rows = settings.changed_settings(old.settings, new.settings)
     return section("Settings that changed", ["setting", "old", "new"], rows)
 
 
@@ -58,16 +52,6 @@ def _finished(out: Path) -> Finished:
     tables, record = read_results(out, complete=True)
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
-    shared = record["settings"].keys() & _DECISIVE
-    is_same = all(record["settings"][name] == manifest.settings[name] for name in shared)
-    if not is_same or record["input_fingerprint"] != manifest.input_fingerprint:
+    if not belongs_to(record, manifest):
         raise workspace.too_early("report", "a report older than its data or settings")
     return Finished(manifest, tables)
-
-
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield prefix + name, msgspec.json.encode(value).decode()

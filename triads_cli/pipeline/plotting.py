@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from triads_cli.errors import InputError
+from triads_cli.pipeline.files import replacing
 from triads_cli.pipeline.motifs.publishing import read_results
-from triads_cli.pipeline.store import replacing
 from triads_cli.report.choice import Choice
 from triads_cli.report.motifs import figures as triad_figures
 from triads_cli.report.motifs.results import TriadResults

@@ -1,26 +1,37 @@
-"""Finished results, `report/` and `scan/`: folders that are replaced whole."""
+"""The folders of finished results, `report/`, `private/` and `scan/`. Each is replaced as a whole."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pandas as pd
 import pyarrow as pa
 
 from triads_cli import __version__
 from triads_cli.errors import InputError
-from triads_cli.pipeline.provenance import FORMAT, file_digest, fingerprint, versions
-from triads_cli.pipeline.store import Artifact
-from triads_cli.pipeline.workspace import Manifest, Workspace, refuse_newer
+from triads_cli.pipeline.files import (
+    bytes_of,
+    move_in,
+    remove,
+    remove_if_empty,
+    restrict,
+    with_checksum,
+    write_if_changed,
+)
+from triads_cli.pipeline.provenance import FORMAT, decode_checked, file_digest, fingerprint, versions
+from triads_cli.pipeline.store import Artifact, is_artifact
+from triads_cli.pipeline.workspace import Manifest, Workspace
 
 RECORD = "record.json"
 Record = dict[str, Any]
+# The settings that a record and a manifest both give just as the user did.
+_DECISIVE = {"samples", "seed", "alpha", "models", "statistics", "calibration", "lags", "regions"}
 
 
 def new_record(manifest: Manifest, settings: Mapping[str, Any], *made_from: Any, **extra: Any) -> Record:
-    """How a result was made. It is mailed with the report, so `settings` must not hold anything that names a node."""
+    """Say how a result was made. This is mailed with the report, so `settings` must not name a node."""
     record = {
         "format": FORMAT,
         "analysis": manifest.analysis,
@@ -33,94 +44,122 @@ def new_record(manifest: Manifest, settings: Mapping[str, Any], *made_from: Any,
     return {**record, "key": fingerprint(record, *made_from), "versions": versions() | earlier}
 
 
+def belongs_to(record: Record | None, manifest: Manifest) -> bool:
+    """Tell whether a result was made from this manifest's data, with its settings."""
+    if record is None or record["input_fingerprint"] != manifest.input_fingerprint:
+        return False
+    return all(
+        record["settings"][name] == manifest.settings.get(name) for name in record["settings"].keys() & _DECISIVE
+    )
+
+
 class ResultFolder:
+    """A folder of tables and other files, with a record of how they were made and of their checksums."""
+
     def __init__(self, out: Path, name: str) -> None:
         self.path = out / name
-        self._next = out / f".triads-{name}-next"
-        self._previous = out / f".triads-{name}-previous"
+        self._incoming = self.path / ".triads-incoming"
+        self._spare_record = out / f".triads-{name}.json"
 
     def stored_record(self) -> Record | None:
-        """Whatever has become of the files."""
-        self._finish_exchange()
-        return _stored_record(self.path)
+        """Return the record, whatever has become of the files. A spare copy stands in for a damaged one."""
+        if record := decode_checked(bytes_of(self.path / RECORD), self.path):
+            is_users_copy = self.path.name == "private" and record["format"] == 1  # which had no such folder
+            return None if is_users_copy or not {"key", "settings", "files"} <= record.keys() else record
+        spare = decode_checked(bytes_of(self._spare_record), self.path)
+        return spare if spare and any(self._is_intact(*entry) for entry in spare["files"].items()) else None
 
     def record(self) -> Record | None:
-        """None unless every file is as it was written."""
-        record = _stored_record(self.path)
-        if record is None:
-            return None
-        refuse_newer(record["format"], self.path)
-        try:
-            is_whole = all(file_digest(self.path / name) == digest for name, digest in record["files"].items())
-        except OSError:
-            return None
-        return record if is_whole else None
+        """Return the record, or None unless every file is as it was written."""
+        record = self.stored_record()
+        return record if record and all(self._is_intact(*entry) for entry in record["files"].items()) else None
 
     def is_current(self, record: Record) -> bool:
-        self._finish_exchange()
-        stored = self.record()
-        return stored is not None and stored["key"] == record["key"]
+        """Tell whether the folder is whole, and was made as `record` says."""
+        return (self.stored_record() or {}).get("key") == record["key"] and self.record() is not None
+
+    def own_files(self) -> list[Path]:
+        """List the files that triads wrote, with the record last."""
+        record = self.stored_record()
+        return [self.path / Path(name).name for name in [*record["files"], RECORD]] if record else []
 
     def tables(self, record: Record) -> dict[str, pd.DataFrame]:
+        """Read the tables that `record` lists."""
         paths = [self.path / name for name in record["files"] if name.endswith(".parquet")]
         return {path.stem: Artifact(path, {}).read().to_pandas() for path in paths}
 
     def publish(
         self, record: Record, tables: Mapping[str, pd.DataFrame | pa.Table], files: Mapping[str, bytes]
     ) -> None:
-        """Write the new folder beside the old one, which stays whole until they change places."""
-        self._finish_exchange()
-        self._next.mkdir()
-        try:
+        """Replace the folder's results. The old ones stay whole until all the new ones are written."""
+
+        def write(folder: Path) -> Record:
             for name, table in tables.items():
-                content = (
-                    pa.Table.from_pandas(table, preserve_index=False) if isinstance(table, pd.DataFrame) else table
-                )
-                Artifact(self._next / f"{name}.parquet", record).write(content)
+                is_frame = isinstance(table, pd.DataFrame)
+                content = pa.Table.from_pandas(table, preserve_index=False, nthreads=1) if is_frame else table
+                Artifact(folder / f"{name}.parquet", record).write(content)
             for name, data in files.items():
-                (self._next / name).write_bytes(data)
-            digests = {path.name: file_digest(path) for path in sorted(self._next.iterdir())}
-            (self._next / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode({**record, "files": digests})))
-            self._refuse_overwriting(set(digests))
-        except BaseException:
-            shutil.rmtree(self._next)
-            raise
-        if self.path.exists():
-            self.path.rename(self._previous)
-        self._next.rename(self.path)
-        self._finish_exchange()
+                (folder / name).write_bytes(data)
+            return {**record, "files": {path.name: file_digest(path) for path in sorted(folder.iterdir())}}
+
+        self._replace(write)
+
+    def copy_from(self, other: "ResultFolder") -> None:
+        """Replace the folder's results by those of another, if they are whole and not the same."""
+        record = other.record()
+
+        def write(folder: Path) -> Record:
+            for path in other.own_files()[:-1]:
+                shutil.copy2(path, folder)
+            return record or {}
+
+        if record and not self.is_current(record):
+            self.path.mkdir(exist_ok=True)
+            restrict(self.path, like=other.path)
+            self._replace(write)
 
     def discard(self) -> None:
         """Delete our own files, and the folder if nothing else is in it."""
-        self._finish_exchange()
-        if (record := _stored_record(self.path)) is not None:
-            for name in [*record["files"], RECORD]:
-                (self.path / Path(name).name).unlink(missing_ok=True)
-            if not any(self.path.iterdir()):
-                self.path.rmdir()
+        remove(self.own_files())
+        self._spare_record.unlink(missing_ok=True)
+        remove_if_empty(self.path)
 
-    def _refuse_overwriting(self, names: set[str]) -> None:
-        if (record := _stored_record(self.path)) is not None:
-            for name in sorted(names - set(record["files"])):
-                if (self.path / name).exists():
-                    raise InputError(f"{self.path / name} was not written by triads and is in the way. Move it.")
+    def repair(self) -> None:
+        """Finish a replacement that a kill interrupted, and mend the record or its spare copy from the other."""
+        if self._incoming.exists():
+            move_in(self._incoming, self.path, RECORD, self.own_files)
+            remove_if_empty(self.path)
+        if (record := self.stored_record()) and record["format"] == FORMAT:
+            for path in (self.path / RECORD, self._spare_record):
+                write_if_changed(path, with_checksum(record))
+            restrict(self._spare_record, like=self.path / RECORD)
+            restrict(self._spare_record, like=self.path)
 
-    def _finish_exchange(self) -> None:
-        """Complete or undo whatever step a kill interrupted, and carry the user's own files over."""
-        if self._previous.exists():
-            if not self.path.exists():
-                (self._next if self._next.exists() else self._previous).rename(self.path)
-            ours = (_stored_record(self._previous) or {}).get("files", ())
-            for path in sorted(self._previous.glob("*")):
-                if path.name not in ours and not (self.path / path.name).exists():
-                    path.rename(self.path / path.name)
-        for leftover in (self._previous, self._next):
-            if leftover.exists():
-                shutil.rmtree(leftover)
+    def _replace(self, write: Callable[[Path], Record]) -> None:
+        self._incoming.mkdir(parents=True)
+        try:
+            record = write(self._incoming)
+            self._refuse_overwriting([*record["files"], RECORD])
+            write_if_changed(self._incoming / RECORD, with_checksum(record))
+        finally:
+            self.repair()
+
+    def _refuse_overwriting(self, names: list[str]) -> None:
+        own = self.own_files()
+        if not own and self.path.name != "private" and any(map(is_artifact, self.path.glob("*.parquet"))):
+            return  # ours, of format 1, and its record is lost
+        for path in (self.path / name for name in sorted(names)):
+            if path.exists() and path not in own:
+                raise InputError(f"{path} was not written by triads and is in the way. Move it.")
+
+    def _is_intact(self, name: str, digest: str) -> bool:
+        with suppress(OSError):
+            return file_digest(self.path / name) == digest
+        return False
 
 
 def read_report(out: Path) -> tuple[dict[str, pd.DataFrame], Record]:
-    """The report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
+    """Return the report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")
     record = report.record()
     if record is None:
@@ -129,10 +168,3 @@ def read_report(out: Path) -> tuple[dict[str, pd.DataFrame], Record]:
     if (scanned := scan.record()) and scanned["key"] == record.get("scan"):
         tables |= {f"scan_{name}": table for name, table in scan.tables(scanned).items()}
     return tables, record
-
-
-def _stored_record(folder: Path) -> Record | None:
-    try:
-        return msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
-    except (OSError, msgspec.MsgspecError):
-        return None

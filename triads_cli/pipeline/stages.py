@@ -4,10 +4,12 @@ An analysis is a subclass of `Study`. It lists the steps of each stage, and the 
 up to date. `given` holds settings, as in a config file.
 """
 
+import errno
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self
@@ -15,13 +17,17 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self
 import msgspec
 
 from triads_cli import __version__
+from triads_cli.errors import InputError, TriadsError
 from triads_cli.ingest.labels import Labels, read_labels
 from triads_cli.ingest.loading import Sources
-from triads_cli.pipeline.provenance import FORMAT, fingerprint, input_fingerprint
+from triads_cli.pipeline.files import remove
+from triads_cli.pipeline.previous import Previous, describe_change, is_finished_run, is_same_run
+from triads_cli.pipeline.provenance import FORMAT, fingerprint, input_fingerprint, unchanged
+from triads_cli.pipeline.results import ResultFolder
 from triads_cli.pipeline.runner import Runner, Task
-from triads_cli.pipeline.settings import SettingsType, checked, merged
+from triads_cli.pipeline.settings import SettingsType, changed_settings, checked, files_named, merged, with_files
 from triads_cli.pipeline.store import Artifact
-from triads_cli.pipeline.workspace import Manifest, Workspace, size_text
+from triads_cli.pipeline.workspace import RESULT_FOLDERS, Manifest, Workspace, size_text
 from triads_cli.text import Show, counted, listed, listing
 
 Given = Mapping[str, Any]
@@ -38,10 +44,15 @@ class Step(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """An input that has just been read: what the manifest keeps of it, and its layers for `write_layers`."""
+    """An input that has just been read: what the manifest keeps of it, and its layers for `write_layers`.
+
+    The `warnings` cast doubt on the result and the `notes` say what was chosen. Every later run repeats both.
+    """
 
     contents: Any
     layers: Any
+    warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 class Study(ABC, Generic[SettingsType]):
@@ -117,7 +128,7 @@ class Study(ABC, Generic[SettingsType]):
         self.workspace, self.settings = workspace, settings
         self.manifest = msgspec.structs.replace(manifest, format=FORMAT, settings=settings.stored())
         self._changed = [name for name, value in manifest.settings.items() if value != self.manifest.settings.get(name)]
-        self.runner = Runner(settings)
+        self.runner, self.previous = Runner(settings), Previous(workspace)
         self._notes: dict[Path, dict[str, Any] | None] = {}
 
     @classmethod
@@ -126,27 +137,36 @@ class Study(ABC, Generic[SettingsType]):
         """Lock the folder and bring `layers/` up to date. Nothing changes until all input has been found good."""
         settings, workspace = checked(cls.settings_type, given), Workspace(out, cls.analysis)
         files = [list(sources) if isinstance(sources, Sequence) else [] for sources in inputs]
-        with workspace.locked(create=True):
-            digest = input_fingerprint(files, cls.reading_settings(settings)) if all(files) else None
-            stored, reading = workspace.stored_manifest(), None
-            study = cls(workspace, stored, settings) if stored and stored.input_fingerprint == digest else None
-            if study is None or any(map(study.lacks, study.layer_files())):
-                reading = cls.read(inputs, settings)
-                contents = msgspec.json.decode(msgspec.json.encode(reading.contents))
-                manifest = Manifest(
-                    version=__version__,
-                    analysis=cls.analysis,
-                    settings={},
-                    inputs=[path.name for paths in files for path in paths],
-                    input_fingerprint=digest or fingerprint(contents),
-                    contents=contents,
-                )
-                study = cls(workspace, manifest, settings)
+        reading_settings = msgspec.to_builtins(cls.reading_settings(settings))
+        groups = [*files, *([path] for path in files_named(reading_settings))]
+        with _in_use(workspace, create=True):
+            with unchanged([path for paths in groups for path in paths]):
+                # Without their folders, so that a project that has been moved is still up to date.
+                digest = input_fingerprint(groups, with_files(reading_settings, os.path.basename))
+                stored, reading = workspace.stored_manifest(), None
+                study = cls(workspace, stored, settings) if stored and stored.input_fingerprint == digest else None
+                if study is None or any(map(study.lacks, study.layer_files())):
+                    reading = cls.read(inputs, settings)
+                    study = cls(workspace, cls._manifest_of(reading, files, digest), settings)
             study.commit()
             if reading:
                 study.write_layers(reading.layers)
                 del reading
             yield study
+
+    @classmethod
+    def _manifest_of(cls, reading: Reading, files: Sequence[Sequence[Path]], digest: str | None) -> Manifest:
+        contents = msgspec.json.decode(msgspec.json.encode(reading.contents))
+        return Manifest(
+            version=__version__,
+            analysis=cls.analysis,
+            settings={},
+            inputs=[path.name for paths in files for path in paths],
+            input_fingerprint=digest or fingerprint(contents),
+            warnings=list(reading.warnings),
+            notes=list(reading.notes),
+            contents=contents,
+        )
 
     @classmethod
     def stored(cls, out: Path, given: Given) -> Self:
@@ -160,7 +180,7 @@ class Study(ABC, Generic[SettingsType]):
     @contextmanager
     def resumed(cls, out: Path, given: Given) -> Iterator[Self]:
         """Lock and open a folder whose fits are all there."""
-        with Workspace(out, cls.analysis).locked():
+        with _in_use(Workspace(out, cls.analysis)):
             study = cls.stored(out, given)
             study.require([*study.layer_files(), *(step.makes for step in study.fit_steps())], "fit")
             yield study
@@ -206,26 +226,88 @@ class Study(ABC, Generic[SettingsType]):
             raise self.workspace.too_early(stage, f"no whole, up-to-date {path}")
 
     def require_disk(self, steps: Sequence[Step]) -> None:
-        """Stop unless these steps' samples fit on the disk, once those that they replace are gone."""
+        """Stop unless these steps' samples fit on the disk, once all samples that they replace are given up."""
         if needed := sum(step.disk for step in steps):
-            freed = sum(step.makes.path.stat().st_size for step in steps if step.makes.path.exists())
-            remedy = "Free some, give fewer --samples, or use `run`, which keeps none."
-            self.workspace.require_disk(needed - freed, remedy)
+            replaced = self.workspace.outdated(["sample"], self.files(), self._has)
+            free = self.workspace.free_disk() + self.previous.sample_bytes()
+            free += sum(path.stat().st_size for path in replaced)
+            if needed > free:
+                raise TriadsError(
+                    f"{self.workspace.shown} needs {size_text(needed)} of disk and can have {size_text(free)}. "
+                    "Free some, give fewer --samples, or use `run`, which keeps none."
+                )
             log.info("sample: needs about %s of disk", size_text(needed))
 
     def commit(self) -> None:
-        """Store the settings, and remove what was made from other data or with other settings."""
+        """Store the settings. What was made from other data or with other settings goes to `previous/`."""
         self.check()
-        self.workspace.save(self.manifest)
-        self.workspace.sweep(self.folders, self.files(), is_current=lambda artifact: not self.lacks(artifact))
+        for note in self.manifest.notes:
+            log.info("%s", note)
+        for warning in self.manifest.warnings:
+            log.warning("%s", warning)
+        old = self.workspace.stored_manifest()
+        outdated = self.workspace.outdated(self.folders, self.files(), self._has)
+        if old is None or is_same_run(old, self.manifest):
+            self.workspace.save(self.manifest)
+            remove(outdated)
+            self.previous.note_unchanged_run()
+        else:
+            self._replace(old, outdated)
+        self.workspace.tidy(self.folders)
+
+    def replace_scan(self, **settings: Any) -> None:
+        """Before a scan with these settings: keep one that has others in `previous/`, as after any change."""
+        record = ResultFolder(self.workspace.root, "scan").stored_record()
+        if record and (changes := changed_settings({name: record["settings"][name] for name in settings}, settings)):
+            self.previous.change_to(self.manifest, [], [], scan=settings)
+            self._tell_of_change(
+                "; ".join(f"the scan's {name} from {old} to {new}" for name, old, new in changes), True
+            )
 
     def do(self, stage: str, steps: Iterable[Step]) -> None:
         """Do those of the steps whose files are not up to date."""
-        tasks = [step.task for step in self.undone(steps)]
-        self.runner.run(stage, tasks)
+        if steps := self.undone(steps):
+            self.previous.make_room(sum(step.disk for step in steps))
+        self.runner.run(stage, [step.task for step in steps])
         if self.settings.scheduler:  # only there does a run outlive a worker
-            self.workspace.sweep_unfinished()
-        log.info("%s: %s", stage, "done" if tasks else "up to date")
+            self.workspace.tidy(self.folders)
+        log.info("%s: %s", stage, "done" if steps else "up to date")
+
+    def _has(self, artifact: Artifact) -> bool:
+        return not self.lacks(artifact)
+
+    def _replace(self, old: Manifest, outdated: Sequence[Path]) -> None:
+        """Move from the `old` manifest to this study's, and tell the user if that replaces any work."""
+        replaces_work = bool(outdated) or is_finished_run(self.workspace)
+        layers = set(self.workspace.stage_files(["layers"])), {file.path for file in self.layer_files()}
+        self.previous.change_to(self.manifest, list(self.files()), outdated)
+        with suppress(InputError):  # so that settings that an older version lacked do not count as changed
+            old = msgspec.structs.replace(old, settings=checked(self.settings_type, old.settings).stored())
+        if replaces_work:
+            self._tell_of_change(*describe_change(old, self.manifest, *layers, set(outdated)))
+
+    def _tell_of_change(self, change: str, is_slip: bool) -> None:
+        log.log(
+            logging.WARNING if is_slip else logging.INFO,
+            "Changed since the last run: %s.\n"
+            "What this replaces is kept in %s. To undo the change, run the earlier command again.",
+            *(change, self.previous.folder.shown),
+        )
+
+
+@contextmanager
+def _in_use(workspace: Workspace, *, create: bool = False) -> Iterator[None]:
+    """Lock the folder, and finish whatever a killed run left half done."""
+    with workspace.locked(create=create):
+        try:
+            for name in RESULT_FOLDERS:
+                ResultFolder(workspace.root, name).repair()
+            Previous(workspace).recover()
+            yield
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                Previous(workspace).give_up_samples()
+            raise
 
 
 Analysis = type[Study[Any]]

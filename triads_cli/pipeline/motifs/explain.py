@@ -21,6 +21,7 @@ from triads_cli.motifs.explain import (
     explanation,
     participation_sums,
 )
+from triads_cli.pipeline.files import replacing
 from triads_cli.pipeline.motifs import costs, ensembles
 from triads_cli.pipeline.motifs.layers import Links, read_links
 from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, ModelPlan
@@ -28,7 +29,6 @@ from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.motifs.verdicts import chain_key
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given
-from triads_cli.pipeline.store import replacing
 from triads_cli.report.choice import find_layer
 from triads_cli.report.csv import to_csv
 from triads_cli.text import aligned, listing, quoted

@@ -17,7 +17,6 @@ from triads_cli.nulls.models import MODELS, Model
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.store import Artifact, file_name
 
-STAGE_FOLDERS = ("layers", "known", "fit", "sample", "count", "calibration", "given", "money", "sensitivity")
 MOST_WEIGHTED_PAIRS = 100_000_000  # the weighted models have a term for each supplier and user
 _SEPARATOR = "\x1f"  # between a period and a name, so that no two keys give one file
 _PART_LINKS = 24_000_000  # sampled links in one file and one task

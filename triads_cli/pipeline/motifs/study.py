@@ -14,7 +14,7 @@ from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.loading import Sources
 from triads_cli.motifs.tables import Tables
 from triads_cli.pipeline.motifs import costs, ensembles, known, layers, verdicts
-from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, Contents, Folder, LayerPlan, ModelPlan
+from triads_cli.pipeline.motifs.plan import Contents, Folder, LayerPlan, ModelPlan
 from triads_cli.pipeline.motifs.publishing import Report
 from triads_cli.pipeline.motifs.scoring import report_tables, score_layer
 from triads_cli.pipeline.motifs.settings import MotifSettings
@@ -22,6 +22,7 @@ from triads_cli.pipeline.results import new_record
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
+from triads_cli.pipeline.workspace import STAGE_FOLDERS
 from triads_cli.report.motifs.summary import summary
 from triads_cli.text import Show, counted, listing
 
@@ -80,7 +81,7 @@ class MotifStudy(Study[MotifSettings]):
         side = known.read_side_files(settings, flows.node_names)
         described = known.with_digests(fresh, side, other_layers=settings.given_other_layers)
         contents = Contents(described, flows.ledger, flows.is_public, flows.labels, side.digest() if side else "")
-        return Reading(contents, ({entry.layer.key: entry.links for entry in fresh}, side))
+        return Reading(contents, ({entry.layer.key: entry.links for entry in fresh}, side), flows.warnings, flows.notes)
 
     @staticmethod
     def check_report(settings: MotifSettings) -> None:

@@ -145,6 +145,7 @@ def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None =
         memory = chosen.cost(max(map(len, chosen.parts))).memory
         costs.refuse_hungry("The scan", memory, "Give fewer --samples or fewer years")
         study.commit()
+        study.replace_scan(lag=chosen.lag, top=top)
         _scan(study, chosen)
         tables = publishing.publish_scan(study, chosen)
         if publishing.has_report(study) and not study.uncounted():
