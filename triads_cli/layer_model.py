@@ -16,7 +16,7 @@ from triads_cli.ingest.flows import Flows, read_flows
 from triads_cli.nulls.fitted import MOST_CLASSES, MOST_WEIGHTED_PAIRS, FittedModel, fit_model
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
-from triads_cli.pipeline.motifs.settings import TriadSettings
+from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.settings import checked, gather
 
 MOST_ROWS = 50_000_000
@@ -97,7 +97,7 @@ def fit_layer(links: Any, model: str = "reciprocal", *, flows: Mapping[str, Any]
     """
     if not isinstance(model, str) or model not in MODELS:
         raise InputError(f"There is no model {model!r}. Choose {' or '.join(map(repr, MODELS))}.")
-    spec = checked(TriadSettings, gather(None, {"flows": flows})).flows
+    spec = checked(MotifSettings, gather(None, {"flows": flows})).flows
     frame = links if isinstance(links, pd.DataFrame) else _frame_of(links)
     read = read_flows(frame, spec)
     if len(read.layer_keys) > 1:

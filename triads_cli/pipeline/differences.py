@@ -52,6 +52,8 @@ def _finished(out: Path) -> Finished:
     tables, record = read_results(out, complete=True)
     workspace = Workspace(out, record["analysis"])
     manifest = workspace.manifest()
+    if "withheld" in record:  # a protected report hides its input's fingerprint, and `private/` is not there
+        record = record | {"input_fingerprint": manifest.input_fingerprint}
     if not belongs_to(record, manifest):
         raise workspace.too_early("report", "a report older than its data or settings")
     return Finished(manifest, tables)

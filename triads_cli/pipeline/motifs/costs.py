@@ -45,6 +45,10 @@ def scoring(plan: LayerPlan) -> Cost:
     return Cost(0.002 + per_sample * plan.settings.samples + 3e-7 * plan.layer.links, 150 * plan.layer.links)
 
 
+def assessing(plan: LayerPlan) -> Cost:
+    return Cost(0.001 + 2e-6 * plan.layer.links, 600 * plan.layer.links)
+
+
 def disk_needed(plan: ModelPlan, part: int) -> float:
     """The bytes of one file of samples."""
     layer = plan.of.layer

@@ -11,9 +11,9 @@ from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.network import Batch, Network
 from triads_cli.errors import FitError
 from triads_cli.motifs.statistics import measure, without_weights
-from triads_cli.nulls.binary import BinaryFit, Multipliers, fit_binary
+from triads_cli.nulls.binary import Multipliers
+from triads_cli.nulls.fitted import FittedModel, aic, fit_model, free_parameters
 from triads_cli.nulls.sampling import Ensemble, ensemble
-from triads_cli.nulls.weights import WeightFit, fit_weights
 from triads_cli.pipeline.motifs.layers import coded, layer_table, positions, read_links
 from triads_cli.pipeline.motifs.plan import ModelPlan
 
@@ -53,7 +53,7 @@ def fit(plan: ModelPlan) -> None:
     content: dict[str, Any] = {}
     notes: dict[str, Any] = {}
     try:
-        binary, weights = _fitted(plan, network, notes)
+        binary, weights = fitted = _fitted(plan, network, notes)
     except FitError as error:
         notes, codes = {"failure": str(error)}, []
     else:
@@ -61,10 +61,7 @@ def fit(plan: ModelPlan) -> None:
         for weight in weights:
             arrays_of_part = np.concatenate([weight.rates, weight.observed, weight.expected])
             content |= zip(_strength_columns(weight.part.strengths), arrays_of_part, strict=True)
-        fitted = {plan.model.binary: binary, **{weight.part.name: weight for weight in weights}}
-        parts = [
-            {"part": part, **{name: getattr(done, name) for name in _DIAGNOSTICS}} for part, done in fitted.items()
-        ]
+        parts = [summary._asdict() for summary in fitted.summaries()]
         for name, combined in _DIAGNOSTICS.items():
             content[name] = np.full(len(codes), combined(part[name] for part in parts))
         noise = sum(weight.total_variance for weight in weights) ** 0.5 / (plan.of.layer.weight or 1)
@@ -89,6 +86,18 @@ def read_fit(plan: ModelPlan) -> StoredFit:
     rates = np.array([[column(f"beta_{name}") for name in part.strengths] for part in plan.model.weight_parts])
     multipliers = Multipliers.from_columns(plan.model, column)
     return StoredFit(table["node"].combine_chunks(), multipliers, None if np.isnan(rates).all() else rates)
+
+
+def fit_summaries(plan: ModelPlan, notes: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return how each part of the model fits. The notes of format 1 lack the free parameters."""
+    parts: list[dict[str, Any]] = notes["parts"]
+    if "parameters" in parts[0]:
+        return parts
+    counts = free_parameters(read_fit(plan).multipliers, plan.fits_weights)
+    return [
+        part | {"parameters": counts[part["part"]], "aic": aic(part["log_likelihood"], counts[part["part"]])}
+        for part in parts
+    ]
 
 
 def write_samples(plan: ModelPlan, part: int) -> None:
@@ -168,16 +177,15 @@ def long_columns(samples: Ints, values: Mapping[str, Floats]) -> dict[str, Any]:
     }
 
 
-def _fitted(plan: ModelPlan, network: Network, notes: dict[str, Any]) -> tuple[BinaryFit, tuple[WeightFit, ...]]:
+def _fitted(plan: ModelPlan, network: Network, notes: dict[str, Any]) -> FittedModel:
     """Fit links and weights if that is possible, and otherwise the links alone."""
     most_steps = plan.of.settings.max_steps
     if plan.fits_weights:
         try:
-            binary = fit_binary(network, plan.model, most_steps)
-            return binary, fit_weights(network, binary.multipliers, most_steps)
+            return fit_model(network, plan.model, most_steps)
         except FitError as error:
             notes["weights_failure"] = str(error)
-    return fit_binary(replace(network, weight=None), plan.model, most_steps), ()
+    return fit_model(replace(network, weight=None), plan.model, most_steps)
 
 
 def _strength_columns(strengths: tuple[str, str]) -> list[str]:

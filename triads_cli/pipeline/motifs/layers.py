@@ -13,11 +13,11 @@ from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.data.network import Network, hubs_first
 from triads_cli.errors import InputError
 from triads_cli.ingest.flows import Flows
+from triads_cli.nulls.fitted import MOST_CLASSES
 from triads_cli.pipeline.motifs.plan import Layer, LayerPlan
 from triads_cli.pipeline.provenance import fingerprint
 
 MOST_LINKS = 20_000_000
-MOST_CLASSES = 100_000
 
 
 class Links(NamedTuple):
@@ -76,13 +76,13 @@ def write_links(plan: LayerPlan, links: Links) -> None:
     plan.links.write(layer_table(plan.layer.key, content))
 
 
-def read_links(plan: LayerPlan) -> Links:
+def read_links(plan: LayerPlan, *, with_weights: bool = False) -> Links:
     """Return the network as the models and the census take it: hubs first, and with weights only if they are used."""
-    ends = ["source", "target"]
-    table = plan.links.read([*ends, "weight"] if plan.uses_weights else ends, coded=ends)
+    ends, with_weights = ["source", "target"], with_weights or plan.uses_weights
+    table = plan.links.read([*ends, "weight"] if with_weights else ends, coded=ends)
     codes = sorted({code for end in ends for chunk in table[end].chunks for code in chunk.dictionary.to_pylist()})
     source, target = (positions(table[end], pa.array(codes, pa.string())) for end in ends)
-    network, old = hubs_first(source, target, table["weight"].to_numpy() if plan.uses_weights else None)
+    network, old = hubs_first(source, target, table["weight"].to_numpy() if with_weights else None)
     return Links(network, [codes[index] for index in old.tolist()])
 
 

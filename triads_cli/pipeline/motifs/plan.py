@@ -12,12 +12,12 @@ from triads_cli.data.layers import LayerKey
 from triads_cli.ingest.ledger import Entry
 from triads_cli.motifs.statistics import STATISTICS, without_weights
 from triads_cli.nulls.chain import arms
+from triads_cli.nulls.fitted import MOST_WEIGHTED_PAIRS
 from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.models import MODELS, Model
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.store import Artifact, file_name
 
-MOST_WEIGHTED_PAIRS = 100_000_000  # the weighted models have a term for each supplier and user
 _SEPARATOR = "\x1f"  # between a period and a name, so that no two keys give one file
 _PART_LINKS = 24_000_000  # sampled links in one file and one task
 

@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from triads_cli.motifs.effects import effect_size
 from triads_cli.motifs.tables import COLUMNS, Tables, conformed, with_statistics_across_layers
+from triads_cli.pipeline.provenance import fingerprint
 from triads_cli.pipeline.results import Record, ResultFolder, read_report
 from triads_cli.report.csv import to_csv
+from triads_cli.report.motifs.disclosure import Rules, protect, what_is_withheld
 from triads_cli.report.motifs.page import render
 
 _NO_CSV = ("fits", "normality")
@@ -19,27 +21,40 @@ class Report:
     """The results that may be shared, in `report/`, and the complete ones, in `private/`."""
 
     def __init__(self, out: Path, record: Record) -> None:
-        self.record = record
+        self._out, self._record = out, record
         self._shared, self._private = ResultFolder(out, "report"), ResultFolder(out, "private")
-        self._tables: Tables | None = None
+        self._published: tuple[Tables, Record] | None = None
 
     def is_current(self) -> bool:
-        return self._shared.is_current(self.record) and self._private.is_current(self.record)
+        is_private_current = self._private.is_current(self._record)
+        return is_private_current and self._shared.is_current({"key": (self._private.record() or {})["shared_key"]})
 
-    def publish(self, complete: Tables) -> None:
-        self._tables = shared = complete
-        self._private.publish(self.record, *_as_files(complete))
-        tables, files = _as_files(shared)
-        self._shared.publish(self.record, tables, files | {"index.html": render(shared, self.record).encode()})
+    def publish(self, complete: Tables, contributions: pd.DataFrame | None, rules: Rules) -> None:
+        """Write both folders. Without `contributions`, the input is public and nothing is withheld."""
+        shared, record = complete, self._record
+        if contributions is not None:
+            shared, audit = protect(complete, contributions, rules)
+            complete = complete | {"audit": audit}
+        tables, copies = shared_files = _as_files(shared)
+        if contributions is not None:
+            # Whoever knows all flows but one could try values until a digest of the input matches.
+            digest = fingerprint(*(np.frombuffer(copy, np.uint8) for copy in copies.values()))
+            record = record | {"input_fingerprint": digest, "key": "", "withheld": what_is_withheld(audit)}
+            record["key"] = fingerprint(record)
+        page = render(shared, record).encode()
+        private_files = shared_files if contributions is None else _as_files(complete)
+        self._private.publish(self._record | {"shared_key": record["key"]}, *private_files)
+        self._shared.publish(record, tables, copies | {"index.html": page})
+        self._published = shared, record
 
-    def shared_tables(self) -> Tables:
-        return self._tables or _with_periods(self._shared.tables(self._shared.record() or {}))
+    def as_shared(self) -> tuple[Tables, Record]:
+        return self._published or read_results(self._out)
 
 
 def read_results(out: Path, *, complete: bool = False) -> tuple[Tables, Record]:
     """Return the tables and the record of either analysis's report. A triad report comes in today's form.
 
-    With `complete`, its tables are those of `private/`, where that is there and belongs to the same report.
+    With `complete` they are those of `private/`, where that is there and belongs to the same report.
     """
     tables, record = read_report(out)
     if record["analysis"] != "triads":
@@ -47,8 +62,8 @@ def read_results(out: Path, *, complete: bool = False) -> tuple[Tables, Record]:
     if record["format"] == 1:
         return _from_format_1(tables, record)
     private = ResultFolder(out, "private")
-    if complete and (own := private.record()) and own["key"] == record["key"]:
-        tables = private.tables(own)
+    if complete and (own := private.record()) and own["shared_key"] == record["key"]:
+        return _with_periods(private.tables(own)), own
     return _with_periods(tables), record
 
 

@@ -12,10 +12,12 @@ from triads_cli.data.layers import LayerKey
 from triads_cli.motifs.effects import NOISY, Ensemble, Level, effect_rows, motif_rows
 from triads_cli.motifs.published import NOISY_WEIGHT
 from triads_cli.motifs.tables import COLUMNS, Tables, conformed, frame_of, new_rows, with_statistics_across_layers
-from triads_cli.pipeline.motifs.ensembles import read_counts
+from triads_cli.nulls.fitted import MOST_WEIGHTED_PAIRS
+from triads_cli.pipeline.motifs.ensembles import fit_summaries, read_counts
 from triads_cli.pipeline.motifs.layers import read_links
-from triads_cli.pipeline.motifs.plan import MOST_WEIGHTED_PAIRS, Contents, LayerPlan, ModelPlan
+from triads_cli.pipeline.motifs.plan import Contents, LayerPlan, ModelPlan
 from triads_cli.pipeline.motifs.verdicts import read_baselines
+from triads_cli.report.motifs.disclosure import assess
 
 Notes = Mapping[str, Any]
 Rows = dict[str, Array]
@@ -36,15 +38,32 @@ def score_layer(plan: LayerPlan, fit_notes: Sequence[Notes]) -> Rows:
         counts = next(iter(ensembles.values())).observed["count"]
         degrees, given = read_baselines(plan, read_links(plan).network, counts)
         parts["effects"].append(effect_rows(level, degrees, given))
-    for (model, ensemble), notes in zip(ensembles.items(), fit_notes, strict=True):
-        for motifs, finding in motif_rows(model, ensemble, level, degrees):
+    for model, notes in zip(plan.models, fit_notes, strict=True):
+        for motifs, finding in motif_rows(model.name, ensembles[model.name], level, degrees):
             parts["motifs"].append(motifs)
             parts["findings"].append(finding)
-        parts["fits"] += [new_rows("fits", 1, model=model, **part) for part in notes["parts"]]
+        parts["fits"] += [new_rows("fits", 1, model=model.name, **part) for part in fit_summaries(model, notes)]
     rows = {name: np.concatenate(arrays, dtype=arrays[0].dtype) for name, arrays in parts.items()}
     for table in rows.values():
         table["layer"], table["period"] = plan.layer.key
     return rows
+
+
+def assess_layer(plan: LayerPlan) -> Rows:
+    """Return who is behind each of a layer's amounts of money, and whether it may be shared."""
+    network = read_links(plan, with_weights=plan.layer.weight is not None).network
+    columns = assess(network, plan.settings.disclosure, "intensity" in plan.statistics)
+    rows = len(columns["amount"])
+    return {
+        "layer": np.full(rows, plan.layer.name, object),
+        "period": np.full(rows, plan.layer.period, object),
+        **columns,
+    }
+
+
+def stacked(parts: Sequence[Rows]) -> pd.DataFrame:
+    """Join the columns that `assess_layer` gives for each layer."""
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in (parts[0] if parts else ())})
 
 
 def report_tables(

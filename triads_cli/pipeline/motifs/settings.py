@@ -10,6 +10,7 @@ from triads_cli.motifs.statistics import STATISTICS
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.monte_carlo import samples_needed
 from triads_cli.pipeline.settings import Level, Samples, Settings
+from triads_cli.report.motifs.disclosure import Rules
 from triads_cli.text import listed, quoted
 
 
@@ -27,6 +28,7 @@ class MotifSettings(Settings, frozen=True, kw_only=True):
     aggregate: bool = True
     calibration: bool = True
     public: bool | None = None  # unless it is set, only a publisher's download is public
+    disclosure: Rules = Rules()
     max_steps: Annotated[int, Meta(ge=1)] = 200
     flows: InputSpec = InputSpec()
     period_column: str | int | None = None

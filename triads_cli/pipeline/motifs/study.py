@@ -12,11 +12,10 @@ from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.errors import InputError, LayersFailed
 from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.loading import Sources
-from triads_cli.motifs.tables import Tables
 from triads_cli.pipeline.motifs import costs, ensembles, known, layers, verdicts
 from triads_cli.pipeline.motifs.plan import Contents, Folder, LayerPlan, ModelPlan
 from triads_cli.pipeline.motifs.publishing import Report
-from triads_cli.pipeline.motifs.scoring import report_tables, score_layer
+from triads_cli.pipeline.motifs.scoring import assess_layer, report_tables, score_layer, stacked
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import new_record
 from triads_cli.pipeline.runner import Task
@@ -28,7 +27,7 @@ from triads_cli.text import Show, counted, listing
 
 log = logging.getLogger("triads")
 _READING = ("flows", "aggregate", "given_groups", "given_places", "given_pairs", "given_other_layers")
-_ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration", "given")
+_ON_RECORD = ("samples", "seed", "alpha", "models", "statistics", "aggregate", "calibration", "disclosure")
 
 
 class MotifStudy(Study[MotifSettings]):
@@ -62,6 +61,10 @@ class MotifStudy(Study[MotifSettings]):
     def layer_labels(self) -> dict[str, str]:
         codes = list(dict.fromkeys(layer.name for layer in self.contents.layers))
         return dict(zip(codes, self.names_of("layer", codes), strict=True))
+
+    @property
+    def is_public(self) -> bool:
+        return self.contents.is_public if self.settings.public is None else self.settings.public
 
     def names_of(self, kind: str, codes: Sequence[str]) -> list[str]:
         """Return each code's name: from the user's labels, or else from the publisher, or else the code itself."""
@@ -164,16 +167,16 @@ class MotifStudy(Study[MotifSettings]):
 
     def publish(self, show: Show | None) -> None:
         self.name_unlabelled("layer", [code for code in self.layer_labels if code != AGGREGATE])
-        settings = {name: getattr(self.settings, name) for name in _ON_RECORD}
-        settings["public"] = self.contents.is_public if self.settings.public is None else self.settings.public
+        settings = {name: self.manifest.settings[name] for name in _ON_RECORD}
+        settings |= {"given": self.settings.given, "public": self.is_public}
         made_from = [file.key for file in self._scored_files()], list(self.failures.items()), self.layer_labels
         report = Report(self.workspace.root, new_record(self.manifest, settings, made_from))
         if report.is_current():
             log.info("report: up to date")
         else:
-            report.publish(self._tables())
+            self._score(report)
         if show:
-            show(summary(report.shared_tables(), report.record, self.workspace.shown))
+            show(summary(*report.as_shared(), self.workspace.shown))
 
     def finish(self) -> None:
         if without := self._fit_notes("weights_failure"):
@@ -212,12 +215,15 @@ class MotifStudy(Study[MotifSettings]):
             if self.settings.calibration:
                 yield from (plan.money, *(file for model in plan.models for file in model.chain))
 
-    def _tables(self) -> Tables:
-        tasks = [
-            Task(
-                partial(score_layer, plan, [self.notes(model.fit) or {} for model in plan.models]), *costs.scoring(plan)
-            )
-            for plan in self.fitted
-        ]
-        scored = self.runner.run("report", tasks)
-        return report_tables(self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)
+    def _score(self, report: Report) -> None:
+        """Make the tables and, unless the input is public, find out which of their amounts may be shared."""
+        tasks = []
+        for plan in self.fitted:
+            fit_notes = [self.notes(model.fit) or {} for model in plan.models]
+            tasks.append(Task(partial(score_layer, plan, fit_notes), *costs.scoring(plan)))
+        weighted = [] if self.is_public else [plan for plan in self.plans if plan.layer.weight is not None]
+        tasks += [Task(partial(assess_layer, plan), *costs.assessing(plan)) for plan in weighted]
+        done = self.runner.run("report", tasks)
+        scored, assessed = done[: len(self.fitted)], done[len(self.fitted) :]
+        tables = report_tables(self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)
+        report.publish(tables, None if self.is_public else stacked(assessed), self.settings.disclosure)

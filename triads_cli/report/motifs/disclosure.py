@@ -8,8 +8,8 @@ import pandas as pd
 from msgspec import Meta, Struct
 
 from triads_cli.data.arrays import Array, Bools, Floats
+from triads_cli.data.layers import AGGREGATE
 from triads_cli.data.network import Network
-from triads_cli.ingest.spec import AGGREGATE
 from triads_cli.motifs.amounts import MUTUAL_WEIGHT, ONE_WAY_WEIGHT, TOTAL, amounts_of, contributors, safe_together
 from triads_cli.nulls.models import MODELS
 from triads_cli.text import counted
