@@ -79,8 +79,8 @@ def flows_of(**layers):
     return pd.concat(frames, ignore_index=True)
 
 
-def report_of(out):
-    return {path.stem: pd.read_parquet(path) for path in sorted((out / "report").glob("*.parquet"))}
+def report_of(out, folder="report"):
+    return {path.stem: pd.read_parquet(path) for path in sorted((out / folder).glob("*.parquet"))}
 
 
 def assert_same_report(first, second):

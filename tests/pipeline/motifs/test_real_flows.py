@@ -8,7 +8,7 @@ from tests.reference import report_of
 from tests.stages import motif_stages as stages
 from triads_cli.api import find_motifs
 from triads_cli.kernels.fitting import link_probabilities
-from triads_cli.pipeline.motifs import fits
+from triads_cli.pipeline.motifs import ensembles
 from triads_cli.pipeline.motifs.study import MotifStudy as Study
 
 FILES = {
@@ -61,17 +61,20 @@ def test_faf_layer_1(real_data):
 
 def standardised_errors(job, networks):
     """Of each node's mean out-degree, in-degree and strengths in the stored networks, by the model's own variance."""
-    fit, nodes = fits.read(job), np.arange(job.layer.nodes)
+    fit, nodes = ensembles.read_fit(job), np.arange(job.of.layer.nodes)
     moments = np.zeros((4, len(nodes), len(nodes)))
     for part, rates in zip(job.model.weight_parts, fit.rates, strict=True):
         chance = link_probabilities(*[fit.multipliers.terms] * 2, part.states) * ~np.eye(len(nodes), dtype=bool)
         mean = np.divide(1, np.add.outer(*rates), out=np.zeros_like(chance), where=chance > 0)
         moments += chance, chance, chance * mean, 2 * chance * mean**2
-    observed, samples = pd.read_parquet(job.links.path), job.settings.samples
+    observed, samples = pd.read_parquet(job.of.links.path), job.of.settings.samples
     for end, axis in (("source", 1), ("target", 0)):
         for how, (mean, square) in (("size", moments[:2]), ("sum", moments[2:])):
             drawn, wanted = (
-                table.astype({"weight": float}).groupby(end).weight.agg(how).reindex(fit.names, fill_value=0)
+                table.astype({"weight": float})
+                .groupby(end)
+                .weight.agg(how)
+                .reindex(fit.codes.to_pylist(), fill_value=0)
                 for table in (networks, observed)
             )
             error = np.sqrt(np.maximum(square - mean**2, 0).sum(axis) / samples)
@@ -89,7 +92,7 @@ def assert_fits_and_samples(out, every):
     z = np.concatenate(
         [
             list(standardised_errors(job, pd.concat(pd.read_parquet(part.path) for part in job.samples)))
-            for job in study.jobs[::every]
+            for job in [job for layer in study.plans for job in layer.models][::every]
         ]
     )
     assert abs(z.mean()) < 0.06
