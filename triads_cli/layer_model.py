@@ -11,8 +11,9 @@ import pandas as pd
 from triads_cli.data.arrays import Ints, classes_of
 from triads_cli.data.network import Network, hubs_first
 from triads_cli.errors import InputError
-from triads_cli.ingest.cells import as_text, folded
 from triads_cli.ingest.flows import Flows, read_flows
+from triads_cli.ingest.readers.cells import as_text
+from triads_cli.ingest.spec import folded
 from triads_cli.nulls.fitted import MOST_CLASSES, MOST_WEIGHTED_PAIRS, FittedModel, fit_model
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import MODELS
