@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 
 from tests.reference import all_graphs, degrees_of, network_of, random_weights
+from triads_cli.errors import FitError
 from triads_cli.kernels.fitting import state_probabilities
 from triads_cli.nulls import weights
 from triads_cli.nulls.binary import fit_binary
@@ -21,7 +25,7 @@ def fitted(weight, model):
     return binary, probability * ~np.eye(len(weight), dtype=bool), fit_weights(network, binary.multipliers)
 
 
-def assert_reproduces_margins(weight, model):
+def assert_reproduces_margins(weight, model, tolerance=1e-8):
     _, (_, one_way, _, mutual), fits = fitted(weight, model)
     both = (weight > 0) & (weight.T > 0)
     parts = (
@@ -33,7 +37,7 @@ def assert_reproduces_margins(weight, model):
         money = np.divide(chance, rate, out=np.zeros_like(chance), where=chance > 1e-12)
         for axis in (0, 1):
             np.testing.assert_allclose(chance.sum(axis), (observed > 0).sum(axis), rtol=1e-8)
-            np.testing.assert_allclose(money.sum(axis), observed.sum(axis), rtol=1e-8)
+            np.testing.assert_allclose(money.sum(axis), observed.sum(axis), rtol=tolerance)
 
 
 def possible_states(linked, model):
@@ -70,6 +74,43 @@ def test_forced_states_are_exactly_those_of_a_linear_program(model):
 @given(st.integers(0, 10**6), st.integers(2, 40), st.floats(0.02, 3), st.floats(0, 4))
 def test_random_layers_fit(model, seed, nodes, density, spread):
     assert_reproduces_margins(random_weights(seed, nodes, density, spread), model)
+
+
+@each_model
+def test_cents_beside_hundreds_of_billions(model):
+    for _, links in pd.read_csv(Path(__file__).with_name("wide_weights.csv")).groupby("layer"):
+        weight = np.zeros((8, 8))
+        weight[links.source.str[1].astype(int), links.target.str[1].astype(int)] = links.weight
+        assert_reproduces_margins(weight, model, 1e-7)
+
+
+WIDE = {
+    "14 orders of magnitude": lambda rng, shape: 10 ** rng.uniform(-2, 12, shape),
+    "25 orders of magnitude": lambda rng, shape: 10 ** rng.uniform(0, 25, shape),
+    "only cents and billions": lambda rng, shape: rng.choice([0.01, 5e11], shape) * rng.lognormal(0, 1, shape),
+}
+
+
+@each_model
+@pytest.mark.parametrize("kind", WIDE)
+def test_weights_of_any_spread_fit(model, kind):
+    rng = np.random.default_rng(0)
+    for seed, nodes in enumerate([4, 6, 8, 12, 30] * 25 + [300]):
+        linked = random_weights(seed, nodes, rng.uniform(0.5, 4) / nodes) > 0
+        assert_reproduces_margins(linked * WIDE[kind](rng, linked.shape), model, 1.1e-6)
+
+
+def test_too_few_steps_give_a_failure_and_never_a_looser_fit():
+    network = network_of(random_weights(0, 30, 0.2, 2))
+    multipliers = fit_binary(network, MODELS["directed"]).multipliers
+    residuals = []
+    for steps in range(1, 15):
+        try:
+            residuals.append(fit_weights(network, multipliers, steps)[0].residual)
+        except FitError:
+            assert not residuals
+    assert 0 < len(residuals) < 14
+    assert max(residuals) < 1e-8
 
 
 def staircase(nodes, noise):

@@ -27,11 +27,6 @@ def census(batch: Batch, statistics: Sequence[str]) -> Floats:
     return result
 
 
-def censuses(batch: Batch, weights: Floats, statistics: Sequence[str]) -> Floats:
-    """Take the `census` under each row of `weights`."""
-    return np.array([census(batch._replace(weight=row), statistics) for row in weights])
-
-
 def _counts(batch: Batch) -> Floats:
     """Most triangles have a hub, so even a large network needs bits for few nodes, and a walk only among the rest."""
     lines = -(-batch.nodes // hub_rows.LINE_HUBS) if _suits_bit_rows(batch) else 1

@@ -3,6 +3,10 @@
 A link that exists with probability f has the rate z = b_source + b_target and the expected weight m = f / z.
 Newton's method runs on m z = f with the margins of m fixed, keeping m as a variable of its own (primal-dual).
 Time and memory are O(suppliers x users).
+
+Where cents stand beside billions, the exact solution can make a heavy link's tiny rate the difference of two large
+multipliers, which floating point cannot hold. The fit then adds penalty / 2 x (strength x multiplier)^2 for each node
+of one side. That bounds the cancellation, and moves the expected strengths by about the root of the penalty.
 """
 
 from typing import NamedTuple
@@ -21,6 +25,9 @@ from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import WeightPart
 
 NEGLIGIBLE = 1e-12  # a link less likely than this gets no money: no sample would ever show it
+WIDE_TOLERANCE = 1e-6  # for a fit that needs a penalty
+_PENALTIES = (0.0, 1e-16, 1e-15, 1e-14, 1e-13)
+_AIM = 1e-10
 _TO_BOUNDARY = 0.99
 _CACHED_PAIRS = 4_000_000
 
@@ -38,20 +45,14 @@ class WeightFit(NamedTuple):
     total_variance: float  # of a sampled network's weight on these links
 
 
-def fit_weights(
-    network: Network, binary: Multipliers, most_steps: int = MOST_STEPS, aim: float = 1e-10
-) -> tuple[WeightFit, ...]:
-    """A looser `aim`, the relative error at which to stop, also loosens what counts as converged."""
+def fit_weights(network: Network, binary: Multipliers, most_steps: int = MOST_STEPS) -> tuple[WeightFit, ...]:
+    """Fit each part of the model's weights, or none if the network has no weights. Raises `FitError` if one fails."""
     if network.weight is None:
         return ()
-    return tuple(
-        _fit_part(network, network.weight, binary, part, most_steps, aim) for part in binary.model.weight_parts
-    )
+    return tuple(_fit_part(network, network.weight, binary, part, most_steps) for part in binary.model.weight_parts)
 
 
-def _fit_part(
-    network: Network, weight: Floats, binary: Multipliers, part: WeightPart, most_steps: int, aim: float
-) -> WeightFit:
+def _fit_part(network: Network, weight: Floats, binary: Multipliers, part: WeightPart, most_steps: int) -> WeightFit:
     chosen = np.where(network.mutual, MUTUAL in part.states, OUT in part.states)
     observed = network.margins(chosen, weight)
     rates, expected = np.zeros((2, *observed.shape))
@@ -64,16 +65,26 @@ def _fit_part(
     unit, degrees = float(weight[chosen].mean()), network.margins(chosen)
     strengths = observed[sides[0], nodes[0]] / unit, observed[sides[1], nodes[1]] / unit
     start = degrees[sides[0], nodes[0]] / (2 * strengths[0]), degrees[sides[1], nodes[1]] / (2 * strengths[1])
-    solver = _Solver(links, strengths, start)
     with np.errstate(all="ignore"):  # a breakdown shows in the residual
-        steps = solver.solve(most_steps, aim)
-    if not solver.residual < max(TOLERANCE, aim):
+        solver, steps = _solved(links, strengths, start, most_steps)
+    if not solver.has_converged:
         raise FitError(f"{part.name} did not converge (relative error {solver.residual:.1e})")
     for side, active, rate, mean in zip(sides, nodes, solver.rates, solver.expected, strict=True):
         rates[side, active], expected[side, active] = rate / unit, mean * unit
     log_rates, variance = passes.summarise(links, *solver.rates)
     log_likelihood = log_rates - chosen.sum() * np.log(unit) - float((rates * observed).sum())  # Eq. 25
     return WeightFit(part, rates, observed, expected, solver.residual, steps, float(log_likelihood), variance * unit**2)
+
+
+def _solved(links: PossibleLinks, strengths: Sides, start: Sides, most_steps: int) -> tuple["_Solver", int]:
+    """The exact solution if floating point can hold it, or else the first with a penalty that is close enough."""
+    total = 0
+    for penalty in _PENALTIES:
+        solver = _Solver(links, strengths, start, penalty)
+        total += solver.solve(most_steps)
+        if solver.has_converged:
+            break
+    return solver, total
 
 
 def _possible_links(
@@ -91,27 +102,38 @@ def _possible_links(
 
 
 class _Solver:
-    """`slope` is m / z, which stands in for m. It can outgrow every cache, so each pass over it does all it can."""
+    """Newton's method for one part of the weights, with its suppliers and users as rows and columns.
 
-    def __init__(self, links: PossibleLinks, strengths: Sides, rates: Sides) -> None:
-        self.links, self.strengths, self.rates = links, strengths, rates
+    `slope` is m / z, which stands in for m. It can outgrow every cache, so each pass over it does all it can.
+    """
+
+    def __init__(self, links: PossibleLinks, strengths: Sides, start: Sides, penalty: float) -> None:
+        self.links, self.strengths, self.penalty = links, strengths, penalty
+        self.rates = start[0].copy(), start[1].copy()
+        self._stiffness, self._has_settled = penalty * strengths[1] ** 2, False
         rows, columns = map(len, strengths)
         self.slope: Floats = np.zeros((rows, columns), _slope_type(strengths))
         self._row_sums, self._column_sums = np.empty((2, rows)), np.empty((4, columns))
         self.expected = self._row_sums[0], self._column_sums[0]
-        passes.rescale(links, strengths, rates)
+        passes.rescale(links, strengths, self.rates)
         self.component = passes.column_components(links)
         self._advance((np.zeros(rows), np.zeros(columns)), 0.0, 1.0)
 
-    def solve(self, most_steps: int, aim: float) -> int:
+    @property
+    def has_converged(self) -> bool:
+        return self.residual < TOLERANCE or self._has_settled
+
+    def solve(self, most_steps: int) -> int:
+        """Take Newton steps, and return their number."""
         for step in range(most_steps):
             before = self.residual
-            if not before > aim:
+            if not before > _AIM:
                 return step
             change = np.empty(len(self.slope)), self._column_change()
             falls = passes.complete_step(self.links, self.slope, self.rates, self.strengths[0], self._row_sums, change)
             self._advance(change, *(_TO_BOUNDARY / max(fall, _TO_BOUNDARY) for fall in falls.max(1).tolist()))
-            if before / 2 < self.residual < TOLERANCE:  # rounding allows no better
+            self._has_settled = self.penalty > 0 and 0.9 * before < self.residual < WIDE_TOLERANCE
+            if self._has_settled or before / 2 < self.residual < TOLERANCE:  # rounding allows no better
                 return step + 1
         return most_steps
 
@@ -138,14 +160,16 @@ class _Solver:
             laplacian = _negative_gram(slope, row_curvature**-0.5)
             # Summing the rest of the row is exact, where subtracting from the curvature would cancel.
             np.fill_diagonal(laplacian, 0)
-            np.fill_diagonal(laplacian, 1e-15 * floor - laplacian.sum(1))
+            np.fill_diagonal(laplacian, 1e-15 * floor - laplacian.sum(1) + self._stiffness)
             return laplacian
 
-        change = newton_step(expected - self.strengths[1] - passed_on, diagonal, product, matrix, len(floor) // 12)
+        excess = expected - self.strengths[1] - passed_on - self._stiffness * self.rates[1]
+        change = newton_step(excess, diagonal, product, matrix, 0 if self.penalty else len(floor) // 12)
         # Adding c to the columns and -c to the rows changes no rate. Choosing c to keep the heaviest nodes near
         # zero stops their small rates from being the difference of two large numbers.
-        drift = np.bincount(self.component, curvature * (self.rates[1] + change))
-        return np.asarray(change - drift[self.component] / np.bincount(self.component, curvature)[self.component])
+        heaviness = self._stiffness if self.penalty else curvature
+        drift = np.bincount(self.component, heaviness * (self.rates[1] + change))
+        return np.asarray(change - drift[self.component] / np.bincount(self.component, heaviness)[self.component])
 
 
 def _slope_type(strengths: Sides) -> type:
