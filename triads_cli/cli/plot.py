@@ -17,20 +17,24 @@ import click
     help="A .pdf, .svg or .png.",
 )
 @click.option("--figure", metavar="NAME", help="One of the figures listed above.")
-@click.option("--layer", "layers", metavar="NAME", multiple=True, help="A code or a label; `shares` takes several.")
+@click.option("--layer", "layers", metavar="NAME", multiple=True, help="A code or a label. Some figures take several.")
+@click.option("--period", metavar="NAME", help="[default: the last]")
+@click.option("--baseline", metavar="NAME", help="degrees (default), or given.")
 @click.option("--statistic", metavar="NAME", help="count (default), flux or intensity.")
 @click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: both]")
 @click.option("--rule", metavar="NAME", help="verdict (default), or band for the published rule.")
 @click.option("--region", "regions", metavar="NAME", multiple=True, help="Synergy: a region; `signal` takes several.")
 @click.option("--lag", type=int, help="Synergy: the lag.  [default: the first]")
-@click.option("--top", type=click.IntRange(1, 100), help="Synergy: the rows of `triples`.  [default: 12]")
+@click.option("--top", type=click.IntRange(1, 100), help="The rows of `effects` (default 25) or `triples` (12).")
 @click.option("--title/--no-title", default=True, help="Leave the title out where the figure will have a caption.")
 def plot(out: Path, file: Path, figure: str | None, title: bool, **choice: Any) -> None:
     """Draw one figure of a finished report, for print.
 
     \b
     Triads:
-      profile     a layer's z-scores, bands and verdicts (the default)
+      effects     layers by triads as ratios, or one layer's with intervals (the default)
+      trend       a layer's ratios over time, beside its size
+      profile     a layer's z-scores (the default with --statistic, --model or --rule)
       shares      each triad's share of a layer's count and flux
       prevalence  in how many layers each triad is a motif or an anti-motif
       deviations  how many triads deviate in a layer

@@ -26,7 +26,9 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
         arrow = {name: pa.Table.from_pandas(frame) for name, frame in tables.items()}
         figure = chosen_figure(synergy_figures.FIGURES, name, SynergyResults(arrow, record), choice)
     else:
-        figure = chosen_figure(triad_figures.FIGURES, name, TriadResults(tables, record), choice)
+        results = TriadResults(tables, record)
+        name = name or triad_figures.default_figure(results, choice)
+        figure = chosen_figure(triad_figures.FIGURES, name, results, choice)
     content = printed(figure, ending, titled=titled)
     with replacing(file) as unfinished:
         unfinished.write_bytes(content)

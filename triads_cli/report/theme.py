@@ -68,6 +68,14 @@ def tooltip(**titles: str) -> list[Spec]:
     return [category(field, title) for field, title in titles.items()]
 
 
+def placed(kind: str, rows: list[dict[str, Any]], *channels: str, **style: Any) -> Spec:
+    """A layer whose rows hold these channels' values as they are drawn: pixels, colours, shapes or text."""
+    encoding = {name: {"field": name} for name in channels}
+    for name in encoding.keys() - {"x2", "y2", "text"}:
+        encoding[name] = (quantity if name in ("x", "y", "opacity") else category)(name, scale=None)
+    return with_rows(mark(kind, encoding, **style), rows)
+
+
 def panel_title(text: str) -> Spec:
     return {"text": text, "frame": "group", "offset": 8}
 

@@ -176,13 +176,14 @@ function compare(a, b, direction) {
  * A column is {heading, value(item), descending, class, title}. `row(item)` makes a <tr>. `text(item)` is what is
  * searched. `names(item)` lists codes and names, the most telling first: an item with the very name sought comes first.
  * Without `sortedBy`, a column's position, the items start in their given order. `head` is a <tr> above the headings.
+ * The search, the order and the number of rows are kept in the address, under names that start with `key`.
  */
 class Listing {
   items = [];
 
-  constructor(container, { noun, columns, row, text, names = () => [], sortedBy, head = "" }) {
+  constructor(container, { noun, columns, row, text, names = () => [], sortedBy, head = "", key = container.id }) {
     Object.assign(this, { noun, columns, row, text, names, sortedBy });
-    this.keys = Object.fromEntries(["search", "sort", "rows"].map((key) => [key, `${container.id}-${key}`]));
+    this.keys = Object.fromEntries(["search", "sort", "rows"].map((part) => [part, `${key}-${part}`]));
     const prompt = "Search by name or code";
     const input = () => go({ [this.keys.search]: this.search.value, [this.keys.rows]: null }, { replace: true });
     this.search = element("input", { type: "search", placeholder: prompt, "aria-label": prompt, input });

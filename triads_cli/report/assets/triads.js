@@ -1,163 +1,390 @@
 
-// The triad report: a map of layers by triads, and the charts that follow its switches and its chosen layer.
+// The triad report. The address holds the period, the layer, the baseline, the table's columns and the paper's statistic.
 
-const LEADERS = 5;
-const models = Object.keys(report.choices.model);
-const statistics = Object.keys(report.choices.statistic);
-const state = { model: report.leadModel, statistic: statistics[0], rule: Object.keys(report.choices.rule)[0], layer: null };
+const layers = rowsOf(report.layers).map((layer, position) => Object.assign(layer, { position }));
+const ownLayers = layers.filter(({ layer }) => layer !== report.aggregate);
+const hasOneLayer = ownLayers.every(({ layer }) => layer === ownLayers[0].layer);
+const statistics = Object.keys(report.statistics);
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
-const allScores = rowsOf(report.motifs.scores);
-const keyOf = ({ layer, model, statistic }) => `${model} ${statistic} ${layer}`;
-const blocks = new Map(rowsOf(report.motifs.blocks).map((test, block) => [keyOf(test), block]));
-const findings = new Map(rowsOf(report.findings).map((finding) => [keyOf(finding), finding]));
-const aggregate = report.layers.find(({ layer }) => layer === report.aggregate);
+const period = () => chosen("period", report.periods, report.periods.at(-1));
+const baseline = () => chosen("baseline", Object.keys(report.baselines));
+const layersNow = () => matching(layers, { period: period() });
+const fullTitle = (layer) => (layer.period ? `${layer.title} in ${layer.period}` : layer.title);
 
-const score = (row) => (state.rule === "verdict" ? row.calibrated_z : row.z);
-const side = (row) => ({ motif: 1, "anti-motif": -1 })[row[state.rule]] ?? 0;
+/** The layer that the address names, or else the one with the largest effect. */
+const chosenLayer = (now = layersNow()) => now.find(({ layer }) => layer === address().get("layer")) ?? now[0];
 
-/** A layer's 13 rows of the table `motifs`; none where the model failed. */
-function scoresOf({ layer, name }, model, statistic) {
-  const block = blocks.get(keyOf({ layer, model, statistic }));
-  if (block === undefined) return [];
-  const rows = allScores.slice(block * 13, block * 13 + 13);
-  return rows.map((row, i) => Object.assign(row, { triad: i + 1, name, model, statistic }));
+function baselineSwitch() {
+  const options = Object.entries(report.baselines).map(([name, words]) => [name, capitalised(words)]);
+  return buttonSwitch("baseline", "Baseline", options);
 }
 
-// The map
+// Numbers, as sentences.py writes them
 
-function mapItem(layer) {
-  const scores = scoresOf(layer, state.model, state.statistic);
-  const finding = findings.get(keyOf({ ...state, layer: layer.layer }));
-  const calibrated = state.rule === "verdict";
-  const tested = scores.length > 0 && (!calibrated || finding.tested);
-  const found = scores.filter(side);
-  return {
-    layer,
-    scores: tested ? scores : [],
-    failed: scores.length === 0,
-    reason: scores.length ? `Not testable. ${finding.note}` : `Failed: ${layer.status}`,
-    found: tested ? found.length : null,
-    strength: Math.max(0, ...found.map((row) => Math.abs(score(row) ?? Infinity))),
-    q: calibrated ? finding?.q : null,
-  };
+function ratioText(ratio, moreDigits = 0) {
+  if (ratio == null) return "";
+  if (ratio < 0.1 || ratio >= 100) return amount(ratio, 2 + moreDigits);
+  return ratio.toFixed(moreDigits + (ratio < 1.195 ? 2 : ratio < 9.95 ? 1 : 0));
 }
 
-function signed(z) {
-  const size = Math.abs(z);
-  return (z < 0 ? "−" : "+") + (size < 9.95 ? size.toFixed(1) : size < 999.5 ? size.toFixed(0) : `${Math.round(size / 1000)}k`);
+function intervalText(low, high) {
+  if (low == null) return "";
+  if (high == null) return `at least ${ratioText(low)}`;
+  const moreDigits = Number(ratioText(low) === ratioText(high));
+  return `${ratioText(low, moreDigits)} to ${ratioText(high, moreDigits)}`;
 }
 
-function mapCell(row) {
-  const z = score(row);
-  const classes = ["cell", side(row) ? row[state.rule] : "", state.rule === "verdict" && row.borderline ? "borderline" : ""];
-  const depth = Math.min(62, 12 + 13 * Math.log1p(Math.abs(z ?? Infinity)));
-  const text = !side(row) ? "·" : z == null ? (side(row) > 0 ? "+" : "−") : signed(z);
-  const title = `${report.triads[row.triad - 1].description}: ${z == null ? "the samples do not vary" : `z = ${signed(z)}`}`;
-  return element("td", { class: classes.join(" "), style: `--depth: ${depth}%`, title }, text);
+const explainedText = (share) => (share == null ? "" : share >= 0.995 ? "all" : share < 0.005 ? "none" : `${Math.round(100 * share)}%`);
+const zText = (z) => (z == null ? "" : (z < 0 ? "−" : "+") + Math.abs(z).toFixed(Math.abs(z) < 9.95 ? 1 : 0));
+
+// Triads
+
+function drawing({ triad, measure }) {
+  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  use.setAttribute("href", `#triad-${triad || measure.replace(" ", "-")}`);
+  svg.setAttribute("class", "glyph");
+  svg.setAttribute("aria-hidden", true);
+  svg.append(use);
+  return svg;
 }
 
-function mapRow({ layer, scores, failed, reason, found, q }) {
-  const why = { class: failed ? "reason failed" : "reason", colspan: report.triads.length, title: reason };
+const topicLabel = (topic) => element("span", { class: "triad" }, element("b", {}, topic.triad || ""), drawing(topic), topic.pattern);
+
+/** Runs of neighbouring items with the same heading, as [heading, items]. */
+function grouped(items, heading) {
+  const runs = [];
+  for (const item of items) {
+    if (runs.at(-1)?.[0] !== heading(item)) runs.push([heading(item), []]);
+    runs.at(-1)[1].push(item);
+  }
+  return runs;
+}
+
+/** A layer's cell of the table of layers by triads. */
+function cellOf(layer, topic, name = baseline()) {
+  const { values, sizes, outcomes } = report.cells[name];
+  const [value, size, outcome] = [values, sizes, outcomes].map((table) => table[layer.position][topic.position]);
+  return { value, size, outcome: report.outcomes[outcome] };
+}
+
+const isFinding = (outcome) => outcome.endsWith("motif");
+const VERDICTS = {
+  untested: "not testable",
+  none: "no finding",
+  motif: "▲ more",
+  "anti-motif": "▼ less",
+  "weak motif": "△ more, weak",
+  "weak anti-motif": "▽ less, weak",
+};
+
+// Layers by triads. A report of one layer has its periods as rows.
+
+const maps = {};
+const MAP_TOPICS = {
+  closed: report.isCalibrated ? report.topics.filter((topic) => !topic.isOpen) : report.topics,
+  counts: report.topics.filter((topic) => topic.measure !== "money"),
+};
+const mapColumns = () => chosen("columns", Object.keys(MAP_TOPICS));
+const groupOf = (topic) => (report.isCalibrated ? topic.group : "Triads");
+
+function mapRow(layer, topics) {
+  const name = baseline();
+  const cells = topics.map((topic) => cellOf(layer, topic, name));
+  const drawn = cells.map(({ value, size, outcome }, i) => {
+    const isFirst = i === 0 || groupOf(topics[i]) !== groupOf(topics[i - 1]);
+    const look = { class: `cell ${outcome}${isFirst ? " first" : ""}`, title: `${topics[i].title}: ${VERDICTS[outcome]}` };
+    if (isFinding(outcome)) look.style = `--depth: ${Math.min(62, 17 + 30 * size)}%`;
+    return element("td", look, report.isCalibrated ? ratioText(value) : zText(value));
+  });
+  const reason = name === "degrees" || !layer.hasTriads ? layer.reason : `Not testable ${report.baselines[name]}.`;
+  const isEmpty = cells.every(({ outcome }) => outcome === "untested" || (outcome === "none" && !layer.hasTriads));
+  const target = link({ layer: layer.layer, period: layer.period, at: "layer" }, hasOneLayer ? layer.period : layer.title);
+  const code = hasOneLayer || layer.name.includes(layer.layer) ? "" : element("span", { class: "code" }, layer.layer);
   return element(
     "tr",
-    { click: () => visit(layer), "aria-current": layer === state.layer },
-    element("td", { class: "name", title: layer.name }, element("button", {}, layer.title)),
-    ...[layer.links, found, q].map((value) => element("td", { class: "number" }, amount(value))),
-    ...(scores.length ? scores.map(mapCell) : [element("td", why, reason)]),
+    { "data-position": layer.position, "aria-current": layer === current },
+    element("th", { class: "name", scope: "row" }, target, " ", code),
+    element("td", { class: "number" }, amount(layer.links)),
+    ...(isEmpty ? [element("td", { class: "reason", colspan: topics.length }, reason)] : drawn),
   );
 }
 
-function triadColumn({ triad, description }, i) {
-  const drawing = document.querySelectorAll(".patterns .glyph")[i].cloneNode(true);
-  const value = ({ scores: { [i]: row } }) => row && (score(row) ?? (side(row) ? side(row) * Infinity : null));
-  return { heading: [drawing, String(triad)], title: `${triad}: ${description}`, class: "cell", value, descending: true };
+function newMap(topics) {
+  const groups = grouped(topics, groupOf);
+  const columns = topics.map((topic) => ({
+    heading: [drawing(topic), String(topic.triad || topic.measure)],
+    title: topic.title,
+    class: groups.some(([, members]) => members[0] === topic) ? "cell first" : "cell",
+    value: (layer) => report.cells[baseline()].values[layer.position][topic.position],
+    descending: true,
+  }));
+  const headings = groups.map(([title, members]) => element("th", { class: "first", colspan: members.length, scope: "colgroup" }, title));
+  const container = element("div", {});
+  const map = new Listing(container, {
+    key: "map",
+    noun: hasOneLayer ? "period" : "row",
+    columns: [
+      { heading: hasOneLayer ? "Period" : "Layer", class: "name", value: (layer) => (hasOneLayer ? layer.position : layer.name) },
+      { heading: "Links", class: "number", value: (layer) => layer.links, descending: true },
+      ...columns,
+    ],
+    head: element("tr", { class: "groups" }, element("th", {}), element("th", {}), ...headings),
+    row: (layer) => mapRow(layer, topics),
+    text: (layer) => (hasOneLayer ? layer.period : `${layer.name} ${layer.layer}`),
+    names: (layer) => (hasOneLayer ? [layer.period] : [layer.layer, layer.name]),
+  });
+  const widths = ["name", "links", ...topics.map(() => "cell")].map((name) => element("col", { class: name }));
+  container.querySelector("table").prepend(element("colgroup", {}, ...widths));
+  return Object.assign(map, { container });
 }
 
-const map = new Listing(byId("map"), {
-  noun: "row",
-  columns: [
-    { heading: "Layer", class: "name", value: (item) => item.layer.name },
-    { heading: "Links", class: "number", value: (item) => item.layer.links, descending: true },
-    { heading: "Findings", class: "number findings", value: (item) => item.found, descending: true },
-    { heading: "q", class: "number q", title: "q-value: the layer's p, allowing for the number of layers", value: (item) => item.q },
-    ...report.triads.map(triadColumn),
-  ],
-  sortedBy: 2,
-  row: mapRow,
-  text: ({ layer, scores, reason }) => `${layer.name} ${layer.layer} ${scores.length ? "" : reason.split(/[.:]/)[0]}`,
-});
+function showMap() {
+  const columns = mapColumns();
+  const topics = MAP_TOPICS[columns];
+  const map = (maps[columns] ??= newMap(topics));
+  map.fill(hasOneLayer ? ownLayers : layersNow());
+  byId("map").replaceChildren(map.container);
+  const triads = new Map(topics.filter((topic) => topic.triad).map((topic) => [topic.triad, topic]));
+  byId("map-key").replaceChildren(...[...triads.values()].map((topic) => element("li", {}, topicLabel(topic))));
+  const options = { period: hasOneLayer ? "" : period(), ...baselineOption(), statistic: columns === "counts" ? "count" : "" };
+  if (report.isCalibrated) showCommand("map", { figure: "effects", ...options });
+}
 
-// The chosen layer
+const baselineOption = () => (baseline() === "degrees" ? {} : { baseline: baseline() });
+
+// Tables of ratios
+
+/** A column that draws each row's ratio, low and high on one logarithmic scale, which holds all the ratios. */
+function drawnColumn(rows) {
+  const largest = Math.max(1, ...rows.filter(({ ratio }) => ratio).map(({ ratio }) => Math.max(ratio, 1 / ratio)));
+  const reach = [2, 4].find((end) => end >= largest) ?? 10 ** Math.ceil(Math.log10(largest));
+  const place = (ratio) => Math.max(0, Math.min(100, 50 + (50 * Math.log(ratio)) / Math.log(reach)));
+  const at = (ratio, name, text = "") => element("span", { class: name, style: `left: ${place(ratio)}%` }, text);
+  const scale = (...parts) => element("div", { class: "scale", "aria-hidden": true }, ...parts);
+  const range = (low, high) => element("span", { class: "range", style: `left: ${place(low)}%; right: ${100 - place(high ?? Infinity)}%` });
+  return {
+    heading: scale(...[1 / reach, 1, reach].map((tick) => at(tick, "", amount(tick)))),
+    class: "drawn",
+    show: ({ ratio, low, high }) => (ratio == null ? scale() : scale(range(low, high), at(ratio, "point"))),
+  };
+}
+
+const numbers = (heading, show, more = "") => ({ heading, show, class: `number ${more}` });
+
+/** A table with a row for each {topic, outcome}, under the topics' headings. A column is {heading, class, show(row)}. */
+function ratioTable(rows, columns) {
+  const headings = columns.map((column) => element("th", { class: column.class, scope: "col" }, column.heading));
+  const line = (row) => {
+    const cells = columns.map((column) => element("td", { class: column.class }, column.show(row)));
+    return element("tr", { class: row.outcome }, element("th", { scope: "row" }, topicLabel(row.topic)), ...cells);
+  };
+  const bodies = grouped(rows, (row) => row.topic.group).map(([title, members]) => {
+    const heading = element("tr", { class: "group" }, element("th", { colspan: columns.length + 1, scope: "rowgroup" }, title));
+    return element("tbody", {}, heading, ...members.map(line));
+  });
+  return element("table", { class: "ratios" }, element("thead", {}, element("tr", {}, element("th", {}), ...headings)), ...bodies);
+}
+
+function showTable(id, rows, columns) {
+  if (!byId(id)) return;
+  byId(id).hidden = rows.length === 0;
+  byId(id).querySelector(".wide").replaceChildren(ratioTable(rows, columns));
+}
+
+// One layer
+
+let current;
+
+const named = (fields, values) => Object.fromEntries(fields.map((field, i) => [field, values[i]]));
+
+/** A layer's rows of the table `effects`, without the groups in which nothing could be tested. */
+function effectsOf(layer, name, details = detail(layer.position)) {
+  if (!report.isCalibrated) return [];
+  const rows = report.topics.map((topic) => {
+    const { value, outcome } = cellOf(layer, topic, name);
+    const effect = named(report.fields.effect, details.effects[name][topic.position]);
+    return { ...effect, topic, outcome, ratio: value, low: effect.ratio_low, high: effect.ratio_high };
+  });
+  return grouped(rows, (row) => row.topic.group).flatMap(([, members]) => (members.some((row) => row.outcome !== "untested") ? members : []));
+}
+
+function ratioColumns(rows) {
+  return [
+    numbers("Ratio", (row) => ratioText(row.ratio), "main"),
+    numbers("95% interval", (row) => intervalText(row.low, row.high), "interval"),
+    drawnColumn(rows),
+    { heading: "Verdict", class: "verdict", show: (row) => VERDICTS[row.outcome] + (row.borderline ? " (borderline)" : "") },
+    numbers("Adjusted p", (row) => amount(row.p_adjusted), "p"),
+  ];
+}
 
 function layerFacts(layer) {
   return [
     layer.name !== layer.layer && `Code ${layer.layer}`,
     counted(layer.nodes, "node"),
     counted(layer.links, "link"),
-    layer.weight != null && `total weight ${amount(layer.weight, 3)}`,
+    layer.weight != null ? `total weight ${amount(layer.weight, 3)}` : layer.isWithheld && "total weight withheld",
     layer.reciprocity != null && `${amount(100 * layer.reciprocity)}% of links are returned`,
   ].filter(Boolean);
 }
 
-function layerNotes(layer) {
-  const notes = models.map((model) => {
-    const { note, tested } = findings.get(keyOf({ ...state, model, layer: layer.layer })) ?? {};
-    return note && `${report.choices.model[model]}${tested ? "" : ", not testable"}. ${note}`;
-  });
-  return [layer.status !== "ok" && `Failed: ${layer.status}`, ...notes].filter(Boolean);
-}
-
-const position = () => map.shown.findIndex((item) => item.layer === state.layer);
-
-function chooseLayer(layer) {
-  state.layer = layer;
-  const { statistic, rule } = state;
-  const at = position();
-  for (const row of map.body.rows) row.setAttribute("aria-current", row.sectionRowIndex === at);
-  byId("layer-name").textContent = layer.title;
+function showLayer() {
+  const layer = (current = chosenLayer());
+  const details = detail(layer.position);
+  const wanted = layers.find((each) => each.layer === address().get("layer"));
+  const absence = wanted && wanted.layer !== layer.layer ? [`${wanted.title} has no links in ${layer.period}, so this is another layer.`] : [];
+  for (const row of document.querySelectorAll("#map tbody tr")) row.setAttribute("aria-current", row.dataset.position === String(layer.position));
+  byId("layer-name").textContent = fullTitle(layer);
+  byId("layer-story").textContent = [...absence, ...details.sentences, ...details.notes].join(" ");
   byId("layer-facts").textContent = layerFacts(layer).join(" · ");
-  byId("layer-notes").replaceChildren(...layerNotes(layer).map((note) => element("li", {}, note)));
 
-  const scores = models.flatMap((model) => scoresOf(layer, model, statistic));
-  draw("profile", report.charts.profile[rule], scores, { layer: layer.layer, statistic, rule });
-  const compared = scores.length ? [...new Set([layer, aggregate ?? layer])] : [];
-  const shares = compared.flatMap((each) => models.flatMap((model) => statistics.flatMap((name) => scoresOf(each, model, name))));
-  draw("shares", report.charts.shares, shares, { layer: compared.map((each) => each.layer) });
+  const usual = effectsOf(layer, "degrees", details);
+  const observed = numbers("Observed", (row) => amount(row.observed));
+  const expected = (heading, of) => numbers(heading, (row) => amount(of(row)?.expected));
+  showTable("effects", usual, [observed, expected("Expected", (row) => row), ...ratioColumns(usual)]);
+  showCommand("effects", { layer: layer.layer, period: layer.period });
+
+  const usualOf = (topic) => usual.find((row) => row.topic.position === topic.position);
+  if (report.baselines.given) {
+    const given = effectsOf(layer, "given", details);
+    const words = report.baselines.given;
+    const explained = numbers("Explained", (row) => explainedText(row.explained));
+    const before = expected("Expected from degrees", (row) => usualOf(row.topic));
+    showTable("given", given, [observed, before, expected(`Expected ${words}`, (row) => row), explained, ...ratioColumns(given).slice(0, -1)]);
+    byId("given").hidden = usual.length === 0;
+    byId("given").querySelector(".wide").hidden = given.length === 0;
+    byId("given-notes").textContent = details.givenNotes.length ? `Not everything can be tested. ${details.givenNotes.join(" ")}` : "";
+  }
+
+  const checks = details.sensitivity.sort(([a], [b]) => a - b).map(([position, low, high, holds, failsWithout]) => {
+    return { ...usualOf({ position }), low, high, holds, failsWithout };
+  });
+  showTable("sensitivity", checks, [
+    numbers("Ratio", (row) => ratioText(row.ratio), "main"),
+    numbers("Range in the repeats", (row) => intervalText(row.low, row.high), "interval"),
+    drawnColumn(checks),
+    { heading: "Holds", show: (row) => (row.holds ? "yes" : `not without ${row.failsWithout.replaceAll("; ", ", nor without ")}`) },
+  ]);
 }
 
-function visit(layer) {
-  chooseLayer(layer);
-  byId("layer").scrollIntoView({ behavior: "smooth" });
-}
-
-/** Move through the map's rows as they are sorted and searched, going round at the ends. */
+/** Move through the table's rows as they are sorted and searched, going round at the ends. */
 function step(by) {
-  const item = map.shown.at((position() + by) % map.shown.length);
-  if (item) chooseLayer(item.layer);
+  const { shown } = maps[mapColumns()];
+  const at = shown.indexOf(current);
+  const next = shown.at(at < 0 ? 0 : (at + by) % shown.length);
+  if (next) go({ layer: next.layer, period: next.period });
 }
 
-// The switches
-
-function update() {
-  const { statistic, rule } = state;
-  map.fill(report.layers.map(mapItem).sort((a, b) => compare(a.strength, b.strength, -1)));
-  byId("map").dataset.leads = rule;
-  for (const node of document.querySelectorAll("[data-rule]")) node.hidden = node.dataset.rule !== rule;
-  chooseLayer(state.layer ?? (map.shown.find((item) => item.layer !== aggregate) ?? map.shown[0]).layer);
-  draw("prevalence", report.charts.prevalence, matching(report.prevalence, { statistic, rule }), { statistic, rule });
-  draw("deviations", report.charts.deviations, matching(report.deviations, { statistic }), { statistic });
+/** A trend's panels stand in as many columns as the screen has room for. */
+function drawTrend(id, spec, rows, options) {
+  const [links, panels] = spec.vconcat;
+  const columns = Math.max(1, Math.min(4, Math.floor(byId("layer").clientWidth / 250)));
+  const shown = rows.some(({ ratio }) => ratio != null) ? rows : [];
+  draw(id, { vconcat: [links, { ...panels, columns }] }, shown, { figure: "trend", ...options, ...baselineOption() });
 }
 
-for (const [name, labels] of Object.entries(report.choices)) {
-  if (name === "model" && report.layers.length === 1) continue; // only the map shows one model at a time
-  const first = state[name];
-  byId("switches").append(buttonSwitch(name, name, Object.entries(labels), first));
-  onAddress([name], () => update((state[name] = chosen(name, Object.keys(labels), first))));
+function showTrend() {
+  const { layer: code } = chosenLayer();
+  const rows = matching(layers, { layer: code }).flatMap((layer) => {
+    const size = { period: layer.period, links: layer.links };
+    const effects = effectsOf(layer, baseline()).filter(({ topic }) => !topic.isOpen);
+    return [size, ...effects.map(({ topic, ratio, low, high, outcome }) => ({ ...size, topic: topic.position, ratio, low, high, outcome }))];
+  });
+  drawTrend("trend", report.charts.trend, rows, { layer: code });
 }
+
+// Across layers
+
+function showTypical() {
+  const rows = matching(report.typical, { period: period(), baseline: baseline() }).map((row) => ({
+    ...row,
+    topic: report.topics.find(({ position }) => position === row.topic),
+    outcome: !row.is_common ? "none" : row.above > row.below ? "motif" : "anti-motif",
+    ratio: row.ratio_median,
+    low: row.ratio_q1,
+    high: row.ratio_q3,
+  }));
+  const table = ratioTable(rows, [
+    numbers("Median ratio", (row) => ratioText(row.ratio), "main"),
+    numbers("Middle half", (row) => intervalText(row.low, row.high), "interval"),
+    drawnColumn(rows),
+    ...(baseline() === "given" ? [numbers("Median explained", (row) => explainedText(row.explained_median))] : []),
+    numbers("Layers tested", (row) => amount(row.tested)),
+    numbers("With more", (row) => amount(row.above)),
+    numbers("With less", (row) => amount(row.below)),
+  ]);
+  byId("typical-ratios").replaceChildren(rows.length ? table : "No layer could be tested.");
+}
+
+// The paper's figures
+
+const statistic = () => chosen("statistic", statistics);
+
+/** A layer's rows of the table `motifs` for the chosen statistic. */
+function scoresOf(layer) {
+  const { scores } = detail(layer.position);
+  return report.models.flatMap((model, m) =>
+    report.triads.map(({ triad }, t) => {
+      const row = named(report.fields.score, scores[(m * statistics.length + statistics.indexOf(statistic())) * report.triads.length + t]);
+      return { ...row, band: row.band ? report.outcomes[row.band] : null, triad, model, statistic: statistic(), name: layer.name };
+    }),
+  );
+}
+
+function showProfile() {
+  const layer = chosenLayer();
+  const options = { period: layer.period, statistic: statistic() };
+  for (const name of document.querySelectorAll(".chosen-layer")) name.textContent = layer.title;
+  const notes = layer.hasTriads ? (statistic() === "count" ? [] : detail(layer.position).paperNotes) : [layer.reason];
+  byId("paper-notes").replaceChildren(...notes.map((note) => element("li", {}, `${layer.title}: ${note}`)));
+
+  const scores = layer.hasTriads ? scoresOf(layer) : [];
+  draw("profile", report.charts.profile, scores.filter(({ band }) => band), { layer: layer.layer, ...options, rule: "band" });
+  const sum = layersNow().find((each) => each.layer === report.aggregate);
+  const compared = scores.some(({ share }) => share != null) ? [...new Set([layer, sum ?? layer])] : [];
+  draw("shares", report.charts.shares[statistic()], compared.flatMap(scoresOf), { layer: compared.map((each) => each.layer), ...options });
+}
+
+function showPrevalence() {
+  const options = { period: period(), statistic: statistic() };
+  for (const name of ["prevalence", "deviations"]) {
+    draw(name, report.charts[name], matching(rowsOf(report[name]), options), { ...options, rule: "band" });
+  }
+  const cuts = { min: "Least", q1: "Lower quartile", median: "Median", q3: "Upper quartile", max: "Greatest" };
+  const line = (tag, first, cells) => element("tr", {}, element("th", {}, first), ...cells.map((cell) => element(tag, { class: "number" }, cell)));
+  const rows = matching(report.quartiles, { period: period() }).map((row) => {
+    const cells = Object.keys(cuts).map((cut) => (row[cut] == null ? "withheld" : amount(row[cut], 3)));
+    return line("td", capitalised(row.quantity.replace("_", " ")), cells);
+  });
+  const head = element("thead", {}, line("th", "Size of the layers", Object.values(cuts)));
+  byId("quartiles").replaceChildren(element("table", {}, head, element("tbody", {}, ...rows)));
+}
+
+function showPeriod() {
+  for (const story of document.querySelectorAll(".story")) story.hidden = story.dataset.period !== period();
+  for (const words of document.querySelectorAll(".in-period")) words.textContent = period() && ` in ${period()}`;
+}
+
+// Each part follows its keys of the address, if the page has that part.
+
+byId("contents").append(dropDown("period", "Period", report.periods.map((name) => [name, name]), report.periods.at(-1)));
+const closedLabel = report.topics.some(({ measure }) => measure === "money") ? "Closed triads and money" : "Closed triads";
+const columnOptions = report.isCalibrated ? [["closed", closedLabel], ["counts", "All 13 triads"]] : [];
+byId("map-choices")?.append(baselineSwitch(), buttonSwitch("columns", "Columns", columnOptions));
+for (const id of ["trend-choices", "typical-choices"]) byId(id)?.append(baselineSwitch());
+byId("paper-choices").append(buttonSwitch("statistic", "Statistic", Object.entries(report.statistics)));
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
-update();
 
-// The opening names the layers that head the map before anyone has touched it.
-const leaders = map.shown.filter(({ layer, found }) => found && layer !== aggregate).slice(0, LEADERS);
-byId("leaders")?.append(...leaders.map(({ layer }) => element("button", { click: () => visit(layer) }, layer.title)));
+const PARTS = [
+  ["top", ["period"], showPeriod],
+  ["layer", ["period", "layer"], showLayer],
+  ["map", [...(hasOneLayer ? [] : ["period"]), "baseline", "columns"], showMap],
+  ["trend", ["period", "layer", "baseline"], showTrend],
+  ["typical", ["period", "baseline"], showTypical],
+  ["typical-trend", ["baseline"], () => drawTrend("typical-trend", report.charts.typicalTrend, report.typicalTrend[baseline()])],
+  ["profile", ["period", "layer", "statistic"], showProfile],
+  ["prevalence", ["period", "statistic"], showPrevalence],
+];
+for (const [id, keys, show] of PARTS) if (byId(id)) onAddress(keys, show);

@@ -1,215 +1,282 @@
-"""The triad paper's figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
+"""The charts of effects as Vega-Lite specs: layers by triads, one layer's ratios, and ratios over time."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import groupby
+from math import isfinite, log
 
 from triads_cli.data.patterns import TRIADS
 from triads_cli.report import theme
 from triads_cli.report.motifs.glyphs import glyph
-from triads_cli.report.motifs.results import MODELS, RULES, STATISTICS
+from triads_cli.report.motifs.sentences import interval_text, ratio_text, rounded
+from triads_cli.report.motifs.topics import TOPICS, TOTALS, Topic
 from triads_cli.report.results import Row
-from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
+from triads_cli.report.theme import Spec, category, guide, mark, placed, quantity, renamed, tooltip, with_rows
+from triads_cli.text import amount
 
-_ROW_HEIGHT = 33
-_HEIGHT = _ROW_HEIGHT * len(TRIADS)
-_PANELS_WIDTH = 660
-_TRIAD_ROWS = category("triad", scale={"domain": [triad.number for triad in TRIADS]}, axis=None)
-_GLYPH = category("glyph", scale=None)
-_Z_TICKS = [sign * tick for tick in (2, 5, 10, 30, 100, 1000, 10000) for sign in (-1, 1)]
+_SIDES = {"motif": theme.ABOVE, "anti-motif": theme.BELOW}
+_OUTCOMES = {
+    "motif": "more than expected",
+    "anti-motif": "less than expected",
+    "weak motif": "more, weak",
+    "weak anti-motif": "less, weak",
+    "none": "no finding",
+}
+_CELL_WIDTH, _CELL_HEIGHT, _GAP = 42, 24, 12
+_LETTER_WIDTH = 6.6
 
 
-def catalogue() -> list[Row]:
-    """The 13 patterns as rows."""
-    return [
-        {"triad": triad.number, "code": triad.code, "description": triad.description, "glyph": glyph(triad)}
-        for triad in TRIADS
+def matrix(names: Sequence[str], topics: Sequence[Topic], cells: list[Row]) -> Spec:
+    """Draw layers by topics. A cell has its `row` among the names, and `topic`, `ratio`, `size` and `outcome`."""
+    margin = min(250, _LETTER_WIDTH * max(map(len, names)) + 20)
+    left, groups, x = {}, [], margin
+    for title, members in groupby(topics, key=lambda topic: topic.group):
+        start = x
+        for topic in members:
+            left[topic], x = x, x + _CELL_WIDTH
+        groups.append({"x": start, "x2": x - 2, "text": title})
+        x += _GAP
+    boxes = [
+        _box(cell, left[TOPICS[cell["topic"]]], cell["row"] * _CELL_HEIGHT)
+        for cell in cells
+        if TOPICS[cell["topic"]] in left
     ]
-
-
-def patterns() -> Spec:
-    """Fig. 1b. Arrows run from supplier to user."""
-    place = {"x": category("column", axis=None), "y": category("row", axis=None)}
+    heads = [
+        {
+            "x": x + _CELL_WIDTH / 2 - 1,
+            "shape": glyph(TRIADS[topic.triad - 1]),
+            "text": topic.triad or topic.measure.split(),
+        }
+        for topic, x in left.items()
+    ]
+    triads = [head for head, topic in zip(heads, left, strict=True) if topic.triad]
+    rows = [{"y": (row + 0.5) * _CELL_HEIGHT, "text": name} for row, name in enumerate(names)]
+    height = len(names) * _CELL_HEIGHT
     return {
-        "data": {"values": catalogue()},
+        "width": x - _GAP,
+        "height": height,
+        "layer": [
+            placed("text", groups, "x", "text", y=-66, align="left", fontWeight="bold"),
+            placed("rule", groups, "x", "x2", y=-55, color=theme.PALE),
+            placed("point", triads, "x", "shape", y=-35, size=27**2, filled=True, opacity=1, color=theme.INK),
+            placed("text", triads, "x", "text", y=-10, fontSize=11, color=theme.MUTED),
+            placed(
+                "text",
+                [head for head in heads if head not in triads],
+                "x",
+                "text",
+                y=-24,
+                fontSize=10,
+                color=theme.MUTED,
+            ),
+            placed("text", rows, "y", "text", x=0, align="left", limit=margin - 10),
+            *_boxes(boxes),
+            *_matrix_key(topics, height + 16, margin, any("weak" in cell["outcome"] for cell in cells)),
+        ],
+    }
+
+
+def ratios(effects: list[Row]) -> Spec:
+    """Draw one layer's rows of `effects` as a table, with each ratio and its interval on a logarithmic axis."""
+    sizes = [abs(log(row["ratio"])) for row in effects if row["ratio"]]
+    reach = next(end for end in (2, 4, *(10**power for power in range(1, 300))) if log(end) >= max(sizes, default=0))
+    rows, headings, y = [], [], 0
+    for title, members in groupby(effects, key=lambda row: TOPICS[row["topic"]].group):
+        headings.append({"y": (y := y + 30) - 10, "text": title})
+        rows += [_ratio_row(row, reach) | {"y": (y := y + 24) - 12} for row in members]
+    columns = {"Observed": 370, "Expected": 450, "Ratio": 505, "95% interval": 605}
+    ticks = [0.25, 0.5, 1, 2, 4] if reach == 4 else [1 / reach, 1, reach]
+    scale = {"type": "log", "domain": [1 / reach, reach], "clamp": True, "nice": False, "range": [635, 900]}
+    x = quantity("ratio", None, scale=scale, axis={"values": ticks, "format": ",~g", "labelFlush": False})
+    at = {"y": quantity("y", scale=None)}
+    look = _outcome_look({row["outcome"] for row in effects})
+    shown = [row for row in rows if row["Ratio"]]
+    return {
+        "width": 900,
+        "height": y + 4,
+        "layer": [
+            placed("text", headings, "y", "text", x=0, align="left", fontWeight="bold"),
+            placed(
+                "point",
+                [row for row in rows if row["shape"]],
+                "y",
+                "shape",
+                x=32,
+                size=21**2,
+                filled=True,
+                opacity=1,
+                color=theme.INK,
+            ),
+            with_rows(mark("text", at | {"text": category("triad")}, x=14, align="right", color=theme.MUTED), rows),
+            placed("text", rows, "y", "text", x=52, align="left"),
+            *(
+                guide("text", {}, text=name, x=end, y=4, align="right", color=theme.MUTED)
+                for name, end in columns.items()
+            ),
+            *(
+                with_rows(mark("text", at | {"text": category(name)}, x=end, align="right"), rows)
+                for name, end in columns.items()
+            ),
+            with_rows(mark("rule", {"x": x}, color=theme.MUTED), [{"ratio": 1}]),
+            with_rows(
+                mark(
+                    "rule",
+                    at | {"x": x | {"field": "low"}, "x2": {"field": "high"}, "stroke": look["stroke"]},
+                    strokeWidth=1.5,
+                ),
+                shown,
+            ),
+            with_rows(mark("point", at | look | {"x": x}, size=80, opacity=1, strokeWidth=1.5), shown),
+        ],
+    }
+
+
+def trend(periods: Sequence[str], *, is_typical: bool = False) -> Spec:
+    """Draw ratios over time under the layer's size, without data: the page and `triads plot` each add the rows.
+
+    A row has `period`, `links`, `topic`, `ratio`, `low`, `high` and `outcome`. Mutual pairs and triangles always have
+    a panel, and another topic has one if it has a finding in some period.
+    """
+    labelled = periods[:: -max(1, -(-len(periods) * (max(map(len, periods)) + 3) // 30))]
+    axis = {"values": list(labelled), "labelAngle": 0, "labelFontSize": 10}
+    x = {"field": "period", "type": "ordinal", "title": None, "scale": {"domain": list(periods)}, "axis": axis}
+    size = {"width": 205, "height": 115}
+    links = quantity("links", None, aggregate="max", scale={"nice": 4}, axis={"tickCount": 4, "format": ",d"})
+    y = quantity("ratio", None, scale={"zero": False, "nice": 4}, axis={"tickCount": 4, "minExtent": 28})
+    look = _outcome_look(set(_OUTCOMES) - ({"weak motif", "weak anti-motif"} if is_typical else set()))
+    spread = "lower quartile" if is_typical else "low", "upper quartile" if is_typical else "high"
+    points = {"x": x, "y": y, **look, "tooltip": tooltip(period="period", ratio="ratio", low=spread[0], high=spread[1])}
+    titles = {position: topic.title for position, topic in enumerate(TOPICS)}
+    header = {"labelExpr": renamed({str(key): title for key, title in titles.items()}), "labelAnchor": "start"}
+    header |= {"labelFontSize": 11, "labelFontWeight": "bold", "labelColor": theme.INK, "labelPadding": 4}
+    panels = {
         "transform": [
-            {"calculate": "(datum.triad - 1) % 5", "as": "column"},
-            {"calculate": "floor((datum.triad - 1) / 5)", "as": "row"},
-            # Two lines, broken where the description has its joint.
-            {"calculate": "split(replace(datum.description, /(,| closed| with| through) /, '$1|'), '|')", "as": "text"},
-        ],
-        "width": 750,
-        "height": 420,
-        "layer": [
-            mark("point", place | {"shape": _GLYPH}, size=66**2, filled=True, opacity=1, color=theme.INK, yOffset=-28),
-            mark("text", place | {"text": category("triad")}, dy=18, fontWeight="bold", fontSize=14),
-            mark("text", place | {"text": category("text")}, dy=36, lineHeight=15),
-        ],
-    }
-
-
-def profile(models: Sequence[str], rule: str) -> Spec:
-    """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`."""
-    layers = _profile_layers(rule, _PANELS_WIDTH // len(models))
-    panels = {
-        MODELS[model]: {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
-        for model in models
-    }
-    return _beside_triads(panels, shared=("x", "color", "shape"))
-
-
-def shares(statistics: Sequence[str]) -> Spec:
-    """Fig. 2, from rows of `motifs` that also carry the layer's `name`."""
-    bars = {
-        "x": quantity("share", "share of the layer's total", aggregate="max", axis={"format": "%", "tickCount": 5}),
-        "yOffset": category("name", sort=None),
-        "color": category("name", sort=None, scale={"range": theme.SERIES}, legend={"columns": 2, "labelLimit": 300}),
-        "tooltip": [category("name", "layer"), quantity("share", "share", aggregate="max", format=".2%")],
-    }
-    panels = {STATISTICS[name]: _bars(bars, where=f"datum.statistic == '{name}'") for name in statistics}
-    return _beside_triads(panels)
-
-
-def prevalence(models: Sequence[str]) -> Spec:
-    """Figs. 4b, c and 6b, c, from one statistic's and one rule's rows of `prevalence`."""
-    titles = {"c_h": "Layers where it is a motif (c_h)", "c_l": "Layers where it is an anti-motif (c_l)"}
-    axis = {"tickMinStep": 1, "tickCount": 5, "format": "d"}
-    panels = {
-        title: _bars(
+            {"filter": "isValid(datum.ratio)"},
+            {"calculate": "datum.outcome == 'none' ? 0 : 1", "as": "found"},
             {
-                "x": quantity(field, "layers", axis=axis),
-                "yOffset": category("model"),
-                "color": _by_model(models, theme.SERIES),
-                "tooltip": tooltip(model="model", **{field: "layers"}),
-            }
-        )
-        for field, title in titles.items()
-    }
-    for panel in panels.values():
-        panel["layer"].append(_vertical(1, opacity=0))  # an axis even where nothing deviates
-    return _beside_triads(panels)
-
-
-def deviations(models: Sequence[str], rules: Sequence[str]) -> Spec:
-    """Figs. 4a and 6a, from one statistic's rows of `deviations`."""
-    axis = {"values": list(range(len(TRIADS) + 1)), "format": "d", "grid": False}
-    curve = {
-        "x": quantity("deviating", "deviating triads", scale={"domain": [0, len(TRIADS)], "nice": False}, axis=axis),
-        "y": quantity(
-            "share_at_least", "layers with at least that many", scale={"domain": [0, 1]}, axis={"format": "%"}
-        ),
-        "color": _by_model(models, theme.SERIES),
-    }
-    points = curve | {
-        "shape": _by_model(models, theme.SHAPES),
-        "tooltip": [*tooltip(model="model", deviating="triads"), quantity("share_at_least", "at least", format=".1%")],
-    }
-    layers = [mark("line", curve, strokeWidth=1.5), mark("point", points, filled=True, size=55, opacity=1)]
-    panel = {"width": 410, "height": 230, "layer": layers}
-    return {
-        "hconcat": [
-            panel | {"title": panel_title(RULES[rule]), "transform": [{"filter": f"datum.rule == '{rule}'"}]}
-            for rule in rules
+                "joinaggregate": [{"op": "max", "field": name, "as": f"most_{name}"} for name in ("found", "ratio")],
+                "groupby": ["topic"],
+            },
+            {"filter": f"datum.most_found || datum.topic < {len(TOTALS)}"},
+            # The interval of a rare triad can reach so high that it would flatten the rest.
+            {
+                "calculate": "min(isValid(datum.high) ? datum.high : MAX_VALUE, 2 * max(1, datum.most_ratio))",
+                "as": "top",
+            },
         ],
-        "resolve": {"scale": {"color": "shared", "shape": "shared"}},
+        "facet": {"field": "topic", "type": "ordinal", "title": None, "header": header},
+        "columns": 4,
+        "spec": size
+        | {
+            "layer": [
+                mark("rule", {"y": {"datum": 1, "type": "quantitative"}}, color=theme.MUTED, aria=False),
+                mark(
+                    "rule", {"x": x, "y": y | {"field": "low"}, "y2": {"field": "top"}}, color=theme.PALE, strokeWidth=3
+                ),
+                mark("line", {"x": x, "y": y}, color=theme.MUTED, strokeWidth=1),
+                mark("point", points, size=50 if len(periods) < 15 else 16, opacity=1, strokeWidth=1),
+            ]
+        },
+        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
     }
-
-
-def _profile_layers(rule: str, width: int) -> list[Spec]:
-    calibrated = rule == "verdict"
-    score = "calibrated_z" if calibrated else "z"
-    key = _profile_key(calibrated)
-    details = tooltip(observed="observed", mean="expected", z="published z", band="published band")
-    if calibrated:
-        details += tooltip(calibrated_z="calibrated z", p_adjusted="adjusted p", verdict="verdict")
-    row = {"y": _TRIAD_ROWS, "tooltip": details}
-    outcome = row | {channel: category(rule) | options for channel, options in key.items()}
-    outcome["size"] = {"condition": {"test": f"datum.{rule} == 'none'", "value": 60}, "value": 210}
-    marker: Spec = {"filled": True, "opacity": 1, "stroke": "white", "strokeWidth": 0.7}
-    layers = [
-        mark("bar", row | {"x": _z_axis("z_low"), "x2": {"field": "z_high"}}, color=theme.PALE, height=17),
-        _vertical(0, color=theme.MUTED),
-        mark("point", outcome | {"x": _z_axis(score)}, where=f"isValid(datum.{rule})", **marker),
-        _beyond_the_scale(rule, score, "motif", "above every sample", x=width - 4, align="right", color=theme.ABOVE),
-        _beyond_the_scale(rule, score, "anti-motif", "below every sample", x=4, align="left", color=theme.BELOW),
-        *(_vertical(z, opacity=0) for z in (-3, 3)),  # so that small z-scores look small
+    bars = [
+        mark("bar", {"x": x, "y": links}, color=theme.PALE),
+        guide("rule", {"y": {"datum": 4, "type": "quantitative"}}, opacity=0),  # keeps the ticks on whole numbers
     ]
-    if calibrated:
-        ring: Spec = {"size": 440, "color": theme.INK, "strokeWidth": 1, "strokeDash": [2, 2]}
-        layers.insert(2, mark("tick", row | {"x": _z_axis("z")}, color=theme.INK, size=21, thickness=2, opacity=1))
-        layers.append(mark("point", row | {"x": _z_axis(score)}, where="datum.borderline", **ring))
-    return layers
+    title = {"text": "Links in the median layer" if is_typical else "Links", "fontSize": 11, "frame": "group"}
+    return {"vconcat": [size | {"height": 80, "title": title, "layer": bars}, panels]}
 
 
-def _profile_key(calibrated: bool) -> dict[str, Spec]:
-    """One legend for the markers, the band and the tick, though only the markers take their look from it."""
-    entries = [
-        ("motif", theme.ABOVE, "triangle-up"),
-        ("anti-motif", theme.BELOW, "triangle-down"),
-        ("none", theme.MUTED, "circle"),
-        ("published band", theme.PALE, "M-1.3,-0.9H1.3V0.9H-1.3Z"),
-        *([("published z", theme.INK, "M-0.25,-1.3H0.25V1.3H-0.25Z")] if calibrated else []),
-    ]
-    domain, colours, shapes = zip(*entries, strict=True)
-    legend = {"labelExpr": renamed({name: name for name in domain} | {"none": "no finding"}), "symbolSize": 120}
-    return {
-        "color": {"scale": {"domain": domain, "range": colours}, "legend": legend},
-        "shape": {"scale": {"domain": domain, "range": shapes}, "legend": legend},
-    }
+def message(text: str) -> Spec:
+    """Draw only a sentence, in the place of a chart that would be empty."""
+    return placed("text", [{"text": text}], "text", x=0, align="left", fontSize=13) | {"width": 500, "height": 40}
 
 
-def _z_axis(field: str) -> Spec:
-    # Logarithmic beyond 2, or one z of 60 would shrink every band to a line.
-    scale = {"type": "symlog", "constant": 2, "padding": 14, "nice": False}
-    axis = {"values": sorted([0, *_Z_TICKS]), "format": ",d", "labelOverlap": "greedy", "labelFlush": False}
-    return quantity(field, "z-score (compressed scale)", scale=scale, axis=axis)
-
-
-def _vertical(x: float, **style: Any) -> Spec:
-    return guide("rule", {"x": {"datum": x, "type": "quantitative"}}, **style)
-
-
-def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: Any) -> Spec:
-    """A finding whose samples do not vary has a side, but no z."""
-    where = f"!isValid(datum.{score}) && datum.{rule} == '{outcome}'"
-    return mark("text", {"y": _TRIAD_ROWS}, where=where, text=text, fontSize=11, fontWeight="bold", **style)
-
-
-def _by_model(models: Sequence[str], looks: Sequence[str]) -> Spec:
-    """A model keeps its colour and shape when it is drawn alone."""
-    scale = {"domain": list(models), "range": [looks[list(MODELS).index(model)] for model in models]}
-    return category("model", scale=scale, legend={"labelExpr": renamed(MODELS)})
-
-
-def _bars(encoding: Spec, where: str | None = None) -> Spec:
-    rows = _TRIAD_ROWS | {"scale": _TRIAD_ROWS["scale"] | {"paddingInner": 0.3, "paddingOuter": 0.15}}
-    return {"layer": [mark("bar", {"y": rows, **encoding}, where=where)]}
-
-
-def _beside_triads(panels: dict[str, Spec], shared: Sequence[str] = ("x",)) -> Spec:
-    """Panels with a row per triad, to the right of the triads' numbers, drawings and descriptions."""
-    line = mark("rule", {"y": _TRIAD_ROWS}, yOffset=_ROW_HEIGHT / 2, color=theme.GRID)
-    lines = with_rows(line, [{"triad": triad.number} for triad in TRIADS])
-    size = {"width": _PANELS_WIDTH // len(panels), "height": _HEIGHT}
-    drawn = [
-        panel | size | {"title": panel_title(title), "layer": [*panel["layer"], lines]}
-        for title, panel in panels.items()
-    ]
-    return {
-        "hconcat": [_triad_column(), {"hconcat": drawn, "resolve": {"scale": dict.fromkeys(shared, "shared")}}],
-        "spacing": 8,
-        "resolve": {"scale": {"shape": "independent", "color": "independent"}},
-    }
-
-
-def _triad_column() -> Spec:
-    row = {"y": _TRIAD_ROWS}
-    return {
-        "data": {"values": catalogue()},
-        "width": 290,
-        "height": _HEIGHT,
-        "layer": [
-            mark("text", row | {"text": category("triad")}, x=14, align="right", color=theme.MUTED),
-            mark("point", row | {"shape": _GLYPH}, x=36, size=29**2, filled=True, opacity=1, color=theme.INK),
-            mark("text", row | {"text": category("description")}, x=60, align="left"),
+def _outcome_look(present: set[str]) -> dict[str, Spec]:
+    """A finding is a filled mark in its side's colour, and a weak one is hollow."""
+    outcomes = [name for name in _OUTCOMES if name in present or "weak" not in name]
+    strokes = [_SIDES.get(name.removeprefix("weak "), theme.MUTED) for name in outcomes]
+    looks = {
+        "stroke": strokes,
+        "fill": [_SIDES.get(name, theme.PAPER) for name in outcomes],
+        "shape": [
+            "circle" if name == "none" else f"triangle-{'down' if 'anti' in name else 'up'}" for name in outcomes
         ],
     }
+    legend = {"labelExpr": renamed(_OUTCOMES), "symbolSize": 80, "symbolStrokeWidth": 1.5}
+    return {
+        channel: category("outcome", scale={"domain": outcomes, "range": look}, legend=legend)
+        for channel, look in looks.items()
+    }
+
+
+def _ratio_row(effect: Row, reach: float) -> Row:
+    topic, has_ratio = TOPICS[effect["topic"]], effect["ratio"] is not None
+    low, high = (min(max(effect[end] or 0, 1 / reach), reach) for end in ("ratio_low", "ratio_high"))
+    untested = "not testable" if effect["outcome"] == "untested" else ""
+    return {
+        "triad": topic.triad or "",
+        "shape": topic.triad and glyph(TRIADS[topic.triad - 1]),
+        "text": topic.pattern,
+        "Observed": amount(effect["observed"]),
+        "Expected": "" if effect["expected"] is None else rounded(effect["expected"]),
+        "Ratio": ratio_text(effect["ratio"]) if has_ratio else "",
+        "95% interval": interval_text(effect["ratio_low"], effect["ratio_high"]) if has_ratio else untested,
+        "ratio": max(effect["ratio"] or 0, 1 / reach),
+        "low": low,
+        "high": high,
+        "outcome": effect["outcome"],
+    }
+
+
+def _box(cell: Row, x: float, y: float) -> Row:
+    """A finding is tinted, the more so the larger it is, and a weak one is only outlined. triads.js does the same."""
+    outcome, ratio = cell["outcome"], cell["ratio"]
+    size = cell["size"] if cell["size"] is not None and isfinite(cell["size"]) else 0
+    return {
+        **{"x": x, "x2": x + _CELL_WIDTH - 2, "y": y + 1, "y2": y + _CELL_HEIGHT - 1},
+        "outcome": outcome,
+        "color": _SIDES.get(outcome.removeprefix("weak "), theme.GRID),
+        "opacity": min(0.62, 0.17 + 0.3 * size) if outcome in _SIDES else 0.35,
+        "text": "" if ratio is None else ratio_text(ratio),
+    }
+
+
+def _boxes(boxes: list[Row]) -> list[Spec]:
+    corners = ("x", "x2", "y", "y2")
+    weak = [box | {"stroke": box["color"]} for box in boxes if "weak" in box["outcome"]]
+    tinted = [box for box in boxes if box["outcome"] in (*_SIDES, "none")]
+    texts = [
+        {
+            "x": (box["x"] + box["x2"]) / 2,
+            "y": (box["y"] + box["y2"]) / 2 + 1,
+            "text": box["text"],
+            "color": "#8792a0" if box["outcome"] == "none" else theme.INK,
+        }
+        for box in boxes
+    ]
+    return [
+        placed("rect", tinted, *corners, "color", "opacity", cornerRadius=2),
+        placed("rect", weak, *corners, "stroke", fill=None, strokeDash=[2, 2], strokeWidth=1, cornerRadius=2),
+        placed("text", texts, "x", "y", "text", "color", fontSize=11),
+    ]
+
+
+def _matrix_key(topics: Sequence[Topic], y: float, margin: float, has_weak: bool) -> list[Spec]:
+    examples = [
+        ("motif", 2.0, "more than expected"),
+        ("anti-motif", 0.5, "less than expected"),
+        ("none", 1.3, "no finding"),
+    ]
+    examples += [("weak motif", 2.0, "weak: may be chance among this many layers")] if has_weak else []
+    boxes, texts, x = [], [], margin
+    for outcome, ratio, meaning in examples:
+        boxes.append(_box({"outcome": outcome, "ratio": ratio, "size": 0.5}, x, y))
+        texts.append({"x": x + _CELL_WIDTH + 4, "y": y + 13, "text": meaning})
+        x += _CELL_WIDTH + 20 + 5.4 * len(meaning)
+    patterns = {topic.triad: topic.pattern for topic in topics if topic.triad}
+    lines = -(-len(patterns) // 3)
+    texts += [
+        {"x": margin + place // lines * 225, "y": y + 44 + place % lines * 15, "text": f"{triad}: {pattern}"}
+        for place, (triad, pattern) in enumerate(patterns.items())
+    ]
+    return [*_boxes(boxes), placed("text", texts, "x", "y", "text", align="left", fontSize=11, color=theme.MUTED)]

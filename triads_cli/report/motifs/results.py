@@ -1,45 +1,47 @@
-"""A triad report's tables, with the choices that its page and its figures both make."""
+"""A triad report's tables, arranged as its sentences, its page and its figures all need them."""
 
-from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
+from collections import Counter, defaultdict
+from functools import cached_property, reduce
+from typing import NamedTuple
 
-from triads_cli.data.layers import AGGREGATE
-from triads_cli.report.results import Results, Row
+import numpy as np
+import pandas as pd
+
+from triads_cli.data.arrays import Ints
+from triads_cli.data.layers import AGGREGATE, LayerKey
+from triads_cli.report.motifs.topics import TOPICS, Topic
+from triads_cli.report.results import Results, Row, records
+from triads_cli.text import listed
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
 STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
-RULES = {"verdict": "Calibrated test", "band": "Published band"}
+_GIVEN = {"groups": "groups", "places": "distance", "pairs": "the pairs' values", "other layers": "the other layers"}
 
 
-def layer_title(name: str) -> str:
-    """A name that can stand alone as a heading, as a bare `2` cannot."""
-    if name == AGGREGATE:
-        return f"{name}, the sum of all layers"
-    return f"Layer {name}" if name.replace(".", "").isdigit() else name
+class Effect(NamedTuple):
+    """A row of `effects`, with NaN for what it lacks. A weak finding does not survive the number of layers."""
 
-
-def distinct_names(labels: Mapping[str, str]) -> dict[str, str]:
-    """Each code's label, with the code added where two codes share a label."""
-    uses = Counter(labels.values())
-    return {code: label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()}
+    topic: Topic
+    observed: float
+    expected: float
+    ratio: float
+    ratio_low: float
+    ratio_high: float
+    verdict: str
+    explained: float
+    q: float
+    size: float
+    is_weak: bool
 
 
 class TriadResults(Results):
     @cached_property
-    def names(self) -> dict[str, str]:
-        """Each layer's name by its code."""
-        return distinct_names({row["layer"]: row["label"] for row in self.rows("layers")})
+    def alpha(self) -> float:
+        return float(self.settings["alpha"])
 
     @cached_property
-    def layers(self) -> list[Row]:
-        named = [(row, self.names[row["layer"]]) for row in self.rows("layers")]
-        return [row | {"name": name, "title": layer_title(name)} for row, name in named]
-
-    @cached_property
-    def own_layers(self) -> list[Row]:
-        """The user's layers, without their sum."""
-        return [row for row in self.layers if row["layer"] != AGGREGATE]
+    def is_calibrated(self) -> bool:
+        return bool(self.settings["calibration"])
 
     @cached_property
     def models(self) -> list[str]:
@@ -49,10 +51,166 @@ class TriadResults(Results):
     @cached_property
     def statistics(self) -> list[str]:
         """Those measured, which for a file without weights are fewer than those asked for."""
-        measured = set(self.tables["motifs"]["statistic"]) or {"count"}
+        measured = set(self.tables["motifs"]["statistic"].unique()) or {"count"}
         return [statistic for statistic in STATISTICS if statistic in measured]
 
     @cached_property
-    def rules(self) -> list[str]:
-        """The columns of `motifs` that say what is a motif, the leading one first."""
-        return list(RULES) if self.settings["calibration"] else ["band"]
+    def baselines(self) -> dict[str, str]:
+        """The words for each baseline of `effects`, such as "given distance"."""
+        given = listed(_GIVEN[name] for name in self.settings.get("given", ()))
+        has_given = (self.tables["effects"]["baseline"] == "given").any()
+        return {"degrees": "from degrees"} | ({"given": f"given {given}"} if has_given else {})
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each layer's label by its code, with the code added where two layers share a label."""
+        layers = self.tables["layers"]
+        labels = dict(zip(layers["layer"].tolist(), layers["label"].tolist(), strict=True))
+        uses = Counter(labels.values())
+        return {code: label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()}
+
+    def title(self, code: str) -> str:
+        """A layer's name in a form that can stand alone, as a bare `2` cannot."""
+        name = self.names[code]
+        if code == AGGREGATE:
+            return f"{name}, the sum of all layers"
+        return f"Layer {name}" if name.replace(".", "").isdigit() else name
+
+    @cached_property
+    def layers(self) -> dict[LayerKey, Row]:
+        return {LayerKey(row["layer"], row["period"]): row for row in self.rows("layers")}
+
+    @cached_property
+    def own_layers(self) -> dict[str, list[LayerKey]]:
+        """For each period in its order, the user's layers without their sum."""
+        layers: dict[str, list[LayerKey]] = {key.period: [] for key in self.layers}
+        for key in self.layers:
+            if key.name != AGGREGATE:
+                layers[key.period].append(key)
+        return layers
+
+    @cached_property
+    def periods(self) -> list[str]:
+        """Only the empty one for an input without periods."""
+        return list(self.own_layers)
+
+    @cached_property
+    def has_one_layer(self) -> bool:
+        return len(self.names.keys() - {AGGREGATE}) == 1
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The table, with each row's position in `TOPICS` as `topic`, and `is_weak` and `outcome` for its look."""
+        effects = self.tables["effects"]
+        verdict = effects["verdict"].to_numpy(object)
+        is_weak = (verdict != "none") & (effects["q"] > self.alpha).to_numpy(bool)
+        outcome = np.where(effects["tested"], verdict, "untested")
+        outcome[is_weak] = "weak " + outcome[is_weak]
+        return effects.assign(topic=topic_positions(effects), is_weak=is_weak, outcome=outcome)
+
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """Those that the run has."""
+        return [TOPICS[position] for position in np.unique(self.effects["topic"])]
+
+    @cached_property
+    def findings(self) -> dict[LayerKey, list[Effect]]:
+        """The findings against degrees of each layer that has any, the largest first."""
+        found = self.effects[(self.effects["baseline"] == "degrees") & (self.effects["verdict"] != "none")]
+        return effects_by_layer(found.sort_values("size", ascending=False, kind="stable"))
+
+    @cached_property
+    def given(self) -> dict[LayerKey, list[Effect]]:
+        """Each layer's tested effects against the given baseline."""
+        return effects_by_layer(self.effects[(self.effects["baseline"] == "given") & self.effects["tested"]])
+
+    @cached_property
+    def sensitivity(self) -> dict[tuple[LayerKey, Topic], Row]:
+        return {(LayerKey(row["layer"], row["period"]), _topic(row)): row for row in self.rows("sensitivity")}
+
+    @cached_property
+    def typical(self) -> dict[tuple[str, str], dict[Topic, Row]]:
+        """For a period and a baseline, the rows of the table in the order of `TOPICS`."""
+        typical: dict[tuple[str, str], dict[Topic, Row]] = defaultdict(dict)
+        for row in sorted(self.rows("typical"), key=lambda row: TOPICS.index(_topic(row))):
+            typical[row["period"], row["baseline"]][_topic(row)] = row
+        return typical
+
+    @cached_property
+    def overview(self) -> dict[tuple[str, str, str], Row]:
+        """The table's row for a period, a model and a statistic."""
+        rows = [row for row in self.rows("overview") if row.get("baseline", "degrees") == "degrees"]
+        return {(row["period"], row["model"], row["statistic"]): row for row in rows}
+
+    @cached_property
+    def obstacles(self) -> dict[LayerKey, dict[str, str]]:
+        """Why a layer's "counts" or its "money" could not be tested against degrees at all, where that is so."""
+        usual = self.effects[(self.effects["baseline"] == "degrees") & self.effects["measure"].isin(["count", "money"])]
+        untested = usual[~usual.groupby(["layer", "period", "measure"], sort=False)["tested"].transform("any")]
+        obstacles: dict[LayerKey, dict[str, str]] = defaultdict(dict)
+        for row in records(untested[["layer", "period", "measure", "note"]].drop_duplicates()):
+            test = "money" if row["measure"] == "money" else "counts"
+            obstacles[LayerKey(row["layer"], row["period"])][test] = row["note"]
+        return dict(obstacles)
+
+    @cached_property
+    def ensemble_notes(self) -> dict[str, list[LayerKey]]:
+        """The layers that each note on the published ensembles concerns. A note in `findings` may start with why a
+        test was not possible, which `effects` tells already.
+        """
+        findings, obstacles = self.tables["findings"], self.effects["note"].dropna().unique().tolist()
+        noted = findings.loc[findings["note"].fillna("") != "", ["layer", "period", "note"]].drop_duplicates()
+        notes: dict[str, list[LayerKey]] = defaultdict(list)
+        for layer, period, note in noted.itertuples(index=False):
+            if rest := reduce(str.removeprefix, obstacles, note).strip():
+                notes[rest].append(LayerKey(layer, period))
+        return notes
+
+    @cached_property
+    def with_triads(self) -> set[LayerKey]:
+        """The layers in which some three nodes are connected."""
+        motifs = self.tables["motifs"]
+        occurs = motifs.loc[motifs["observed"].to_numpy(float) != 0, ["layer", "period"]].drop_duplicates()
+        return set(map(LayerKey, occurs["layer"].tolist(), occurs["period"].tolist()))
+
+    @cached_property
+    def typical_trend(self) -> dict[str, list[Row]]:
+        """For each baseline, the rows that `charts.trend` draws of the median layer, with the quartiles."""
+        trend: dict[str, list[Row]] = {baseline: [] for baseline in self.baselines}
+        for period, layers in self.own_layers.items():
+            links = float(np.median([self.layers[key]["links"] for key in layers]))
+            for baseline, rows in trend.items():
+                for topic, row in self.typical[period, baseline].items():
+                    side = "motif" if row["above"] > row["below"] else "anti-motif"
+                    ratios = {"ratio": row["ratio_median"], "low": row["ratio_q1"], "high": row["ratio_q3"]}
+                    keys = {"period": period, "links": links, "topic": TOPICS.index(topic)}
+                    rows += [] if topic.is_open else [keys | ratios | {"outcome": side if row["is_common"] else "none"}]
+        return trend
+
+    def ranked(self, period: str) -> list[LayerKey]:
+        """A period's own layers: by their largest finding, weak ones after the others, and then by their links."""
+
+        def strength(key: LayerKey) -> tuple[tuple[bool, bool, float], int]:
+            found = ((True, not effect.is_weak, effect.size) for effect in self.findings.get(key, ()))
+            return max(found, default=(False, False, 0.0)), self.layers[key]["links"]
+
+        return sorted(self.own_layers[period], key=strength, reverse=True)
+
+
+def topic_positions(table: pd.DataFrame) -> Ints:
+    """Return where each row's measure and triad stand in `TOPICS`."""
+    rows = pd.MultiIndex.from_arrays([table["measure"], table["triad"].fillna(0).astype(int)])
+    return np.asarray(pd.MultiIndex.from_tuples(TOPICS).get_indexer(rows))
+
+
+def effects_by_layer(rows: pd.DataFrame) -> dict[LayerKey, list[Effect]]:
+    """Group rows of `TriadResults.effects` by their layer, in their order."""
+    columns = [rows[name].tolist() for name in ("layer", "period", *Effect._fields)]
+    effects: dict[tuple[str, str], list[Effect]] = defaultdict(list)
+    for layer, period, topic, *fields in zip(*columns, strict=True):
+        effects[layer, period].append(Effect(TOPICS[topic], *fields))
+    return {LayerKey(*key): own for key, own in effects.items()}
+
+
+def _topic(row: Row) -> Topic:
+    return Topic(row["measure"], row["triad"] or 0)

@@ -1,93 +1,128 @@
-"""The few lines that `report` prints."""
+"""The few lines that `report` prints. A sentence is never broken over lines, so that a log can be searched."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
-from triads_cli.data.layers import AGGREGATE
-from triads_cli.data.patterns import TRIADS
-from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
-from triads_cli.report.results import Record, Tables, records
-from triads_cli.text import aligned, counted, listing
+from triads_cli.report.motifs.results import TriadResults
+from triads_cli.report.motifs.sentences import Statement, ratio_text, sentence
+from triads_cli.report.motifs.story import (
+    NO_TEST_OF_CHANGE,
+    UNCALIBRATED,
+    WEAK,
+    Entry,
+    over_time,
+    scope,
+    story,
+    withheld_sentence,
+)
+from triads_cli.report.motifs.topics import CLOSED_COUNTS, TOTALS, Topic
+from triads_cli.report.results import Record, Row, Tables
+from triads_cli.text import aligned, counted, listed, listing
 
-_SHOWN = 10
+_FEWEST_FOR_A_TABLE = 3
+_MOST_FINGERPRINTS = 10
 
 
 def summary(tables: Tables, record: Record, out: Path) -> str:
-    settings, folder = SimpleNamespace(**record["settings"]), out / "report"
-    layers, findings = records(tables["layers"]), records(tables["findings"])
-    commodities = [layer for layer in layers if layer["layer"] != AGGREGATE]
-    lost = [layer["label"] for layer in layers if layer["status"] != "ok"]
-    heading = (
-        f"{counted(len(commodities), 'layer')}{' and their aggregate' if len(layers) > len(commodities) else ''}, "
-        f"{counted(sum(layer['links'] for layer in commodities), 'link')}, {settings.samples:,} samples for each model."
-    )
+    """Tell the results, or with periods those of the last one and how they came about. `out` is the output folder."""
+    results = TriadResults(tables, record)
+    period = results.periods[-1]
+    told, trends = story(results, period), over_time(results)
+    among = f", the last of {len(results.periods):,} periods" if results.periods[1:] else ""
+    withheld = withheld_sentence(results)
     paragraphs = [
-        heading,
-        _overview(records(tables["overview"]), settings) if len(commodities) > 1 and findings else "",
-        _fingerprints(
-            [row for row in findings if row["model"] == settings.models[-1] and row["statistic"] != "intensity"],
-            settings,
-        )
-        if findings
-        else "",
-        f"No results for {counted(len(lost), 'layer')}: {listing(lost, 3)}. layers.csv says why." if lost else "",
-        _cautions(findings, int(tables["motifs"]["borderline"].sum())),
-        f"Open {folder / 'index.html'}. The tables are beside it.",
+        [
+            f"{told.headline}.",
+            f"{scope(results, period)}{among}; {results.settings['samples']:,} samples.",
+            *told.evidence,
+        ],
+        ["What most layers share:", *_statement_lines(told.shared)] if told.shared else [],
+        *([f"{heading}:", *_entry_lines(entries)] for heading, entries in told.lists),
+        ["Over time:", *_entry_lines(trends), NO_TEST_OF_CHANGE] if trends else [],
+        _typical_table(results, period) if results.is_calibrated else _fingerprints(results, period),
+        [*([WEAK] if told.has_weak else []), *told.advice, *_cautions(results)],
+        [
+            *([f"{withheld} The complete tables are in {out / 'private'}."] if withheld else []),
+            f"Open {out / 'report' / 'index.html'}. The tables are beside it.",
+        ],
     ]
-    return "\n\n".join(filter(None, paragraphs))
+    return "\n\n".join("\n".join(map(_printable, lines)) for lines in paragraphs if lines)
 
 
-def _overview(rows: list[dict[str, Any]], settings: SimpleNamespace) -> str:
-    shown = {"model": "model", "statistic": "statistic", "tested": "layers tested"}
-    if settings.calibration:
-        shown |= {
-            "with_verdict": "with a finding",
-            "expected_by_chance": "by chance",
-            "discoveries": f"q <= {settings.alpha}",
-        }
-    shown["with_band"] = "outside the published band"
-    table = aligned(list(shown.values()), [[row[name] for name in shown] for row in rows])
-    needed = samples_for_a_lone_layer(max(row["tested"] for row in rows), settings.alpha)
-    if needed > settings.samples and any(row["with_verdict"] and not row["discoveries"] for row in rows):
-        table += f"\nAmong this many layers, a lone one needs about {needed:,} samples to reach q <= {settings.alpha}."
-    return table
+def _printable(line: str) -> str:
+    """A control character in a name must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)
 
 
-def _fingerprints(findings: list[dict[str, Any]], settings: SimpleNamespace) -> str:
-    """For the strictest model, the layers with the strongest findings first."""
-    lead = "fingerprint" if settings.calibration else "band_fingerprint"
-    layers: dict[str, list[dict[str, Any]]] = {}
-    for finding in findings:
-        layers.setdefault(finding["layer"], []).append(finding)
-    notable = [rows for rows in layers.values() if len(layers) == 1 or any(row[lead] for row in rows)]
-    if not notable:
-        return f"No layer has a motif or an anti-motif under the {settings.models[-1]} model."
-    notable.sort(key=lambda rows: (min(row["p"] or 1 for row in rows), -sum(len(row[lead].split()) for row in rows)))
-    rules = {"fingerprint": "verdict"} if settings.calibration else {}
-    rules["band_fingerprint"] = "published band"
-    shown = [row for rows in notable[:_SHOWN] for row in rows if row[lead] or len(layers) == 1]
-    body = [
-        [row["label"], row["statistic"], *(row[rule] or ("none" if row["tested"] else "not tested") for rule in rules)]
-        for row in shown
+def _statement_lines(statements: Iterable[Statement], layer: str = "") -> Iterator[str]:
+    for position, each in enumerate(statements):
+        text = f"{layer}: {each.text}." if layer and not position else sentence(each.text)
+        tags = [*([f"triad {each.topic.triad}"] if each.topic.triad else []), *(["weak"] if each.is_weak else [])]
+        indent = "    " if layer and position else "  "
+        yield f"{indent}{text} [{', '.join(tags)}]" if tags else f"{indent}{text}"
+        yield from (f"      {remark}" for remark in each.remarks)
+
+
+def _entry_lines(entries: Iterable[Entry]) -> Iterator[str]:
+    for entry in entries:
+        yield from _statement_lines(entry.statements, entry.title)
+
+
+def _typical_table(results: TriadResults, period: str) -> list[str]:
+    typical = results.typical[period, "degrees"]
+    if not typical or len(results.own_layers[period]) < _FEWEST_FOR_A_TABLE:
+        return []
+    has_money = any(topic.is_money for topic in typical)
+
+    def cells(row: Row | None) -> list[object]:
+        if row is None or row["ratio_median"] is None:
+            return ["", None, None]
+        return [f"{ratio_text(row['ratio_median']):>5}", row["above"], row["below"]]
+
+    rows = [
+        [
+            f"{topic.triad or '':>2} {topic.pattern}",
+            *cells(typical[topic]),
+            *(cells(typical.get(Topic("money", topic.triad))) if has_money else []),
+        ]
+        for topic in (*TOTALS, *CLOSED_COUNTS)
+        if topic in typical
     ]
-    numbers = {abs(int(word)) for row in shown for word in row[lead].split()}
-    lines = [
-        f"Triads above (+) or below (-) chance under the {settings.models[-1]} model:",
-        aligned(["layer", "statistic", *rules.values()], body),
-        f"... and {counted(len(notable) - _SHOWN, 'more layer')}" if len(notable) > _SHOWN else "",
+    header = ["", "count", "above", "below", *(["money", "above", "below"] if has_money else [])]
+    heading = "The median layer's ratio of observed to expected, and the layers with a finding above and below 1:"
+    return [heading, *aligned(header, rows).splitlines()]
+
+
+def _fingerprints(results: TriadResults, period: str) -> list[str]:
+    """List the layers with the most triads outside the published band."""
+    rows = [
+        [row["label"], row["statistic"], row["band_fingerprint"]]
+        for row in results.rows("findings")
+        if (row["period"], row["model"]) == (period, results.models[-1]) and row["band_fingerprint"]
     ]
-    key = [f"{triad.number:>4}  {triad.links:<12} {triad.description}" for triad in TRIADS if triad.number in numbers]
-    return "\n\n".join(filter(None, ["\n".join(filter(None, lines)), "\n".join(key)]))
+    rows.sort(key=lambda row: -len(row[-1].split()))
+    heading = f"Triads above (+) or below (-) the published band under the {results.models[-1]} model:"
+    table = aligned(["layer", "statistic", "published band"], rows[:_MOST_FINGERPRINTS]).splitlines()
+    rest = [f"... and {len(rows) - _MOST_FINGERPRINTS:,} more"] if rows[_MOST_FINGERPRINTS:] else []
+    return [heading, *table, *rest] if rows else []
 
 
-def _cautions(findings: list[dict[str, Any]], borderline: int) -> str:
-    lines = []
-    for note in dict.fromkeys(finding["note"] for finding in findings if finding["note"]):
-        names = list(dict.fromkeys(finding["label"] for finding in findings if finding["note"] == note))
-        lines.append(f"Take care with {listing(names, 3)}. {note}")
-    if borderline:
-        lines.append(
-            f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."
-        )
-    return "\n".join(lines)
+def _cautions(results: TriadResults) -> Iterator[str]:
+    if not results.is_calibrated:
+        yield UNCALIBRATED
+    if lost := [key for key, layer in results.layers.items() if layer["status"] != "ok"]:
+        names = listing((str(key._replace(name=results.names[key.name])) for key in lost), 3)
+        yield f"No results for {counted(len(lost), 'layer')}: {names}. layers.csv says why."
+    own = results.own_layers[results.periods[-1]]
+    untested = Counter(test for key in own for test in results.obstacles.get(key, ()))
+    if untested and own[1:]:
+        tests = listed(f"{test} in {counted(layers, 'layer')}" for test, layers in untested.items())
+        yield f"Not testable: {tests}. The page says why."
+    if results.sensitivity:
+        holding = sum(row["holds"] for row in results.sensitivity.values())
+        yield f"Of {counted(len(results.sensitivity), 'finding')}, {holding:,} hold in every test of sensitivity."
+    if borderline := int(results.effects["borderline"].sum()):
+        yield f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."
+    for note, names in results.ensemble_notes.items():
+        yield f"The paper's figures for {listing(dict.fromkeys(results.names[key.name] for key in names), 3)}: {note}"

@@ -1,0 +1,144 @@
+"""One layer's results in words."""
+
+from collections.abc import Iterable
+from math import isfinite
+from typing import NamedTuple
+
+from triads_cli.data.layers import LayerKey
+from triads_cli.report.motifs.results import Effect, TriadResults
+from triads_cli.report.motifs.topics import Topic
+from triads_cli.report.results import Row
+from triads_cli.text import amount, counted, listed
+
+NO_TRIADS = "No three nodes are connected, so there are no triads."
+
+
+class Statement(NamedTuple):
+    """A finding in words. `text` starts in lower case and has no full stop, and `remarks` are whole sentences."""
+
+    topic: Topic
+    verdict: str
+    ratio: str
+    text: str
+    remarks: tuple[str, ...] = ()
+    is_weak: bool = False
+
+
+def ratio_text(ratio: float, more_digits: int = 0) -> str:
+    """Write a ratio as in 0.031, 0.40, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
+    if ratio < 0.1:
+        return f"{ratio:.{2 + more_digits}g}"
+    return f"{ratio:,.{more_digits + (2 if ratio < 1.195 else 1 if ratio < 9.95 else 0)}f}"
+
+
+def interval_text(low: float, high: float) -> str:
+    """Write an interval, with another digit if its ends would look the same."""
+    if not isfinite(high):
+        return f"at least {ratio_text(low)}"
+    more_digits = int(ratio_text(low) == ratio_text(high))
+    return f"{ratio_text(low, more_digits)} to {ratio_text(high, more_digits)}"
+
+
+def rounded(expected: float) -> str:
+    """Write an expected number whole from 10 upwards, and with two digits below."""
+    return f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
+
+
+def explained_text(share: float) -> str:
+    """A baseline can overshoot, or widen the gap, so the share may lie outside 0 to 1."""
+    return "all explained" if share >= 0.995 else "none explained" if share < 0.005 else f"{share:.0%} explained"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def leading(findings: Iterable[Effect]) -> list[Effect]:
+    """Pick from findings, largest first, one each of mutual pairs, triangles, closed triads and money.
+
+    Open triads only mirror the closed ones, so one is picked only where no other count has a finding.
+    """
+    largest: dict[str, Effect] = {}
+    for effect in findings:
+        largest.setdefault("open" if effect.topic.is_open else effect.topic.measure, effect)
+    if largest.keys() & {"mutual pairs", "triangles", "count"}:
+        largest.pop("open", None)
+    return sorted(largest.values(), key=lambda effect: effect.is_weak)
+
+
+def statement(results: TriadResults, key: LayerKey, effect: Effect) -> Statement:
+    """Tell a finding against degrees, with what the given baseline and `triads sensitivity` made of it."""
+    remarks = []
+    if words := results.baselines.get("given"):
+        given = next((each for each in results.given.get(key, ()) if each.topic == effect.topic), None)
+        remarks.append(_given_remark(effect, given, words) if given else f"It cannot be tested {words}.")
+    if row := results.sensitivity.get((key, effect.topic)):
+        remarks.append(_sensitivity_remark(row))
+    return Statement(
+        effect.topic, effect.verdict, ratio_text(effect.ratio), _text(effect), tuple(remarks), effect.is_weak
+    )
+
+
+def layer_sentences(results: TriadResults, key: LayerKey) -> list[str]:
+    """Tell a layer's leading findings, the largest first."""
+    return [
+        sentence(_text(effect) + (", which may be chance among this many layers" if effect.is_weak else ""))
+        for effect in leading(results.findings.get(key, ()))
+    ]
+
+
+def layer_notes(results: TriadResults, key: LayerKey) -> list[str]:
+    """Say what a layer lacks: results, triads, findings or a test."""
+    if (status := results.layers[key]["status"]) != "ok":
+        return [f"There are no results: {status.rstrip('.')}."]
+    if key not in results.with_triads and key not in results.findings:
+        return [NO_TRIADS]
+    obstacles = results.obstacles.get(key, {})
+    notes = [f"{test.capitalize()} cannot be tested. {reason}" for test, reason in obstacles.items()]
+    found = {"money" if effect.topic.is_money else "counts" for effect in results.findings.get(key, ())}
+    tests = dict.fromkeys("money" if topic.is_money else "counts" for topic in results.topics)
+    if quiet := [test for test in tests if test not in found and test not in obstacles]:
+        notes.insert(0, f"There is no finding in {listed(quiet)}.")
+    return notes
+
+
+def _text(effect: Effect) -> str:
+    return _money_text(effect) if effect.topic.is_money else _count_text(effect)
+
+
+def _count_text(effect: Effect) -> str:
+    pattern, interval = effect.topic.pattern, interval_text(effect.ratio_low, effect.ratio_high)
+    if not effect.observed:
+        return f"{pattern} never occur, where {rounded(effect.expected)} are expected"
+    occur = f"{pattern} occur {'once' if effect.observed == 1 else counted(int(effect.observed), 'time')}"
+    if not effect.expected:
+        return f"{occur}, and in none of the random networks"
+    return f"{occur}, {ratio_text(effect.ratio)} times the {rounded(effect.expected)} expected ({interval})"
+
+
+def _money_text(effect: Effect) -> str:
+    return (
+        f"links in {effect.topic.pattern} carry {ratio_text(effect.ratio)} times the money that their two ends "
+        f"explain ({interval_text(effect.ratio_low, effect.ratio_high)})"
+    )
+
+
+def _given_remark(usual: Effect, given: Effect, words: str) -> str:
+    if usual.topic.is_money:
+        figures = f"A factor of {ratio_text(usual.ratio)} from the two ends, {ratio_text(given.ratio)} {words}"
+    else:
+        figures = f"{amount(usual.observed)} observed; {rounded(usual.expected)} expected from degrees, {rounded(given.expected)} {words}"
+    if given.verdict == "none":
+        rest = "No finding remains"
+    else:
+        kind = f"{'weak ' if given.is_weak else ''}finding"
+        rest = f"A {kind} remains" if given.verdict == usual.verdict else f"It turns into the opposite {kind}"
+        rest += f": {ratio_text(given.ratio)} times ({interval_text(given.ratio_low, given.ratio_high)})"
+    return f"{figures}; {explained_text(given.explained)}. {rest}."
+
+
+def _sensitivity_remark(row: Row) -> str:
+    ratios = f"(ratios of {interval_text(row['ratio_min'], row['ratio_max'])})"
+    if row["holds"]:
+        return f"It holds in every test of sensitivity {ratios}."
+    return f"It does not hold without {row['fails_without'].replace('; ', ', nor without ')} {ratios}."

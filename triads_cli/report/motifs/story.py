@@ -1,0 +1,372 @@
+"""What the summary and the page open with: the findings across layers, and over time, in words.
+
+The tables decide what is a finding, what most layers share and what exceeds chance. This only chooses what to tell.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+from triads_cli.data.layers import AGGREGATE, LayerKey
+from triads_cli.motifs.effects import stands_out
+from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
+from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer
+from triads_cli.report.motifs.sentences import (
+    NO_TRIADS,
+    Statement,
+    explained_text,
+    interval_text,
+    layer_notes,
+    leading,
+    ratio_text,
+    rounded,
+    statement,
+)
+from triads_cli.report.motifs.topics import TOTALS, Topic
+from triads_cli.report.results import Row
+from triads_cli.text import amount, counted, listed
+
+WEAK = "A weak finding does not survive the number of layers tested, so it may be chance."
+UNCALIBRATED = (
+    "This run was not calibrated. The published band judges each of the 13 triads separately, and often flags large, "
+    "sparse layers that have no structure at all. Use it to compare with the literature. For verdicts and ratios, "
+    "run again without --no-calibration."
+)
+NO_TEST_OF_CHANGE = "Change is not tested, as periods share most links. A denser network tends to have ratios nearer 1."
+MIXED = "Flux and intensity mix the number of triads with their weights, so they are no test of money."
+_MOST_LAYERS = 6
+_MOST_BESIDE_A_STORY = 3
+_MOST_SHARED = 4
+_RARE = 0.1  # a finding is an exception if at most this share of the layers has it
+_LASTING = 1 / 3  # a finding is followed over time if at least this share of the periods has it
+
+
+class Entry(NamedTuple):
+    """What is told of one layer."""
+
+    key: LayerKey
+    title: str
+    statements: list[Statement]
+
+
+class Story(NamedTuple):
+    """A period's results. `evidence` and `advice` are sentences, and `lists` has layers under their headings."""
+
+    headline: str
+    evidence: list[str]
+    shared: Sequence[Statement] = ()
+    lists: Sequence[tuple[str, list[Entry]]] = ()
+    advice: Sequence[str] = ()
+
+    @property
+    def has_weak(self) -> bool:
+        return any(each.is_weak for _, entries in self.lists for entry in entries for each in entry.statements)
+
+
+def scope(results: TriadResults, period: str) -> str:
+    """Say how much was analysed, as in "8 layers and 3,680 links in 2021"."""
+    layers = [results.layers[key] for key in results.own_layers[period]]
+    what = counted(len(layers), "layer") if len(layers) != 1 else counted(layers[0]["nodes"], "node")
+    return f"{what} and {counted(sum(layer['links'] for layer in layers), 'link')}{f' in {period}' if period else ''}"
+
+
+def baseline_sentence(results: TriadResults) -> str:
+    """Say what "expected" means."""
+    kept = "suppliers, users and mutual partners" if results.models[-1] == "reciprocal" else "suppliers and users"
+    return f"Counts are set against random networks in which each node keeps its degrees: its numbers of {kept}."
+
+
+def story(results: TriadResults, period: str) -> Story:
+    if not results.is_calibrated:
+        return _published_story(results, period)
+    layers = results.ranked(period)
+    if len(layers) == 1:
+        return _story_of_one_layer(results, layers[0])
+    found = [key for key in layers if key in results.findings]
+    shared = _shared(results, period)
+    lists = []
+    if shared:
+        exceptions = _exceptions(results, period, found)
+        told = {entry.key for entry in exceptions}
+        largest = _largest(results, [key for key in found if key not in told], _MOST_BESIDE_A_STORY, shared)
+        lists = [("Exceptions: findings that few layers have", exceptions), ("The largest other effects", largest)]
+    elif found:
+        heading = f"The largest effects, of {len(found):,} layers with a finding"
+        lists = [(heading if found[_MOST_LAYERS:] else "The findings", _largest(results, found, _MOST_LAYERS, shared))]
+    return Story(
+        _headline(results, period, found, shared),
+        _evidence(results, period),
+        [_shared_statement(results, period, topic, row) for topic, row in _worth_telling(shared).items()],
+        [(heading, entries) for heading, entries in lists if entries],
+        _advice(results, period, found, shared),
+    )
+
+
+def over_time(results: TriadResults) -> list[Entry]:
+    """Follow the findings that last, in the layers where they move most. This describes, and tests no change."""
+    if len(results.periods) < 2:
+        return []
+    series: dict[str, dict[Topic, list[Effect]]] = defaultdict(lambda: defaultdict(list))
+    for key, findings in results.findings.items():
+        for effect in findings:
+            if key.name != AGGREGATE and not effect.is_weak:
+                series[key.name][effect.topic].append(effect)
+    fewest = max(2, _LASTING * len(results.periods))
+    usual = results.effects[(results.effects["baseline"] == "degrees") & results.effects["ratio"].notna()]
+    usual = usual[usual["layer"].isin(series)]
+    ends = [usual.drop_duplicates(["layer", "topic"], keep=end) for end in ("first", "last")]  # type: ignore[arg-type]
+    first, last = (
+        {(key.name, effect.topic): (key, effect) for key, own in effects_by_layer(end).items() for effect in own}
+        for end in ends
+    )
+    moves = []
+    for name, topics in series.items():
+        lasting = [
+            found[0]._replace(size=median(effect.size for effect in found))
+            for found in topics.values()
+            if len(found) >= fewest
+        ]
+        if told := [effect.topic for effect in leading(sorted(lasting, key=lambda effect: -effect.size))]:
+            gap = max(_gap(first[name, topic][1], last[name, topic][1]) for topic in told)
+            moves.append((gap, name, told))
+    entries = []
+    for _, name, told in sorted(moves, key=lambda move: -move[0])[:_MOST_BESIDE_A_STORY]:
+        statements = [
+            _trend_statement(results, first[name, topic], last[name, topic], series[name][topic]) for topic in told
+        ]
+        entries.append(Entry(last[name, told[0]][0], results.title(name), statements))
+    return entries
+
+
+def withheld_sentence(results: TriadResults) -> str:
+    """Say what the shared report leaves out; nothing if it is complete."""
+    tables = [results.tables[name] for name in ("layers", "motifs")]
+    totals, amounts = (
+        int((table["withheld"].fillna("") != "").sum()) if "withheld" in table else 0 for table in tables
+    )
+    parts = [
+        f"the total of {counted(totals, 'layer')}" if totals else "",
+        f"{amounts:,} of the triads' amounts of money" if amounts else "",
+    ]
+    return f"Withheld, as they could reveal single flows: {listed(filter(None, parts))}." if any(parts) else ""
+
+
+def _test_of(results: TriadResults, period: str, topic: Topic) -> Row:
+    """Return the row of `overview` for the test that judges a topic, or an empty one."""
+    model = results.models[0 if topic.measure == "mutual pairs" else -1]
+    return results.overview.get((period, model, "flux" if topic.is_money else "count"), {})
+
+
+def _shared(results: TriadResults, period: str) -> dict[Topic, Row]:
+    """Return the rows of `typical` for the findings that most layers have."""
+    return {
+        topic: row
+        for topic, row in results.typical[period, "degrees"].items()
+        if row["is_common"] and not topic.is_open and _test_of(results, period, topic).get("exceeds_chance")
+    }
+
+
+def _worth_telling(shared: dict[Topic, Row]) -> dict[Topic, Row]:
+    """Keep mutual pairs and triangles, then the most widespread closed triad and money, and then further ones."""
+    by_spread = sorted(shared, key=lambda topic: -max(shared[topic]["above"], shared[topic]["below"]))
+    firsts = {topic.measure: topic for topic in reversed(by_spread)}.values()
+    kept = list(dict.fromkeys([*firsts, *by_spread]))[:_MOST_SHARED]
+    return {topic: row for topic, row in shared.items() if topic in kept}
+
+
+def _is_above(typical: Row) -> bool:
+    return bool(typical["above"] > typical["below"])
+
+
+def _comparative(topic: Topic, is_above: bool) -> str:
+    if topic.is_money:
+        return f"{'more' if is_above else 'less'} money in {topic.pattern}"
+    return f"{'more' if is_above else 'fewer'} {topic.pattern}"
+
+
+def _headline(results: TriadResults, period: str, found: list[LayerKey], shared: dict[Topic, Row]) -> str:
+    if shared:
+        topics = [topic for topic in shared if topic in TOTALS] or list(_worth_telling(shared))[:2]
+        most = "All" if all(_alike(shared[topic]) == len(results.own_layers[period]) for topic in topics) else "Most"
+        what = listed(_comparative(topic, _is_above(shared[topic])) for topic in topics)
+        # Where few layers are large enough for a test, most of those are not most of all.
+        is_few = any(2 * _alike(shared[topic]) <= len(results.own_layers[period]) for topic in topics)
+        return f"{most} {'testable ' if is_few else ''}layers have {what} than expected"
+    if not results.typical[period, "degrees"]:
+        has_triads = any(key in results.with_triads for key in results.own_layers[period])
+        return "No layer could be tested" if has_triads else "No layer has any triads"
+    standing = [key for key in found if any(_stands_out(results, effect) for effect in results.findings[key])]
+    if standing:
+        names = [results.title(key.name) for key in standing]
+        if names[3:] or sum(map(len, names)) > 60:
+            names = [f"{len(names):,} of {len(results.own_layers[period]):,} layers"]
+        return f"{listed(names)} {'stand' if standing[1:] else 'stands'} out from chance"
+    if any(_test_of(results, period, topic).get("exceeds_chance") for topic in results.topics):
+        return "More layers have a finding than chance gives, but none can be singled out"
+    return "No layer stands out clearly from chance"
+
+
+def _stands_out(results: TriadResults, effect: Effect) -> bool:
+    return stands_out(effect.q, results.alpha, with_money=any(topic.is_money for topic in results.topics))
+
+
+def _alike(typical: Row) -> int:
+    return int(max(typical["above"], typical["below"]))
+
+
+def _evidence(results: TriadResults, period: str) -> list[str]:
+    """Say for each test how many layers have a finding, beside the number that chance gives."""
+    sentences = []
+    for what, topic in (("the counts of triads", Topic("triangles")), ("money", Topic("money", 5))):
+        test = _test_of(results, period, topic)
+        if topic in results.topics and test.get("tested"):
+            found, chance = int(test["with_verdict"]), rounded(test["expected_by_chance"])
+            text = f"In {what}, {f'{found:,}' if found else 'none'} of {counted(test['tested'], 'tested layer')} "
+            text += f"{'have' if found > 1 else 'has'} a finding"
+            if test["exceeds_chance"]:
+                text += f", clearly more than the {chance} that chance gives"
+            elif found:
+                text += f"; chance alone gives up to {chance} on average"
+            sentences.append(f"{text}.")
+    if words := results.baselines.get("given"):
+        tested = [results.given[key] for key in results.own_layers[period] if key in results.given]
+        remaining = sum(any(effect.verdict != "none" and not effect.is_weak for effect in own) for own in tested)
+        sentences.append(
+            f"{words[0].upper()}{words[1:]}, {f'{remaining:,}' if remaining else 'none'} of "
+            f"{counted(len(tested), 'tested layer')} {'have' if remaining > 1 else 'has'} a finding that is not weak."
+        )
+    return sentences
+
+
+def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row) -> Statement:
+    ratio, side = ratio_text(row["ratio_median"]), "above" if _is_above(row) else "below"
+    text = (
+        f"{_comparative(topic, _is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
+        f"{ratio} times the expected (half of the layers: {interval_text(row['ratio_q1'], row['ratio_q3'])})"
+    )
+    remarks = []
+    if (given := results.typical[period, "given"].get(topic)) and given["explained_median"] is not None:
+        words = results.baselines["given"]
+        remarks.append(
+            f"Typically {ratio_text(given['ratio_median'])} {words}; {explained_text(given['explained_median'])}. "
+            f"The finding remains in {given[side]:,} of {counted(given['tested'], 'layer')}."
+        )
+    checks = [results.sensitivity.get((key, topic)) for key in results.own_layers[period]]
+    verdict = "motif" if _is_above(row) else "anti-motif"
+    if holds := [check["holds"] for check in checks if check and check["verdict"] == verdict]:
+        remarks.append(f"It holds in every test of sensitivity in {sum(holds):,} of {counted(len(holds), 'layer')}.")
+    return Statement(topic, verdict, ratio, text, tuple(remarks))
+
+
+def _entry(results: TriadResults, key: LayerKey, effects: list[Effect]) -> Entry:
+    return Entry(key, results.title(key.name), [statement(results, key, effect) for effect in effects])
+
+
+def _exceptions(results: TriadResults, period: str, found: list[LayerKey]) -> list[Entry]:
+    typical = results.typical[period, "degrees"]
+
+    def is_rare(effect: Effect) -> bool:
+        row = typical[effect.topic]
+        return bool(row["above" if effect.verdict == "motif" else "below"] <= max(1, _RARE * row["tested"]))
+
+    rare = {
+        key: [each for each in results.findings[key] if not (each.is_weak or each.topic.is_open) and is_rare(each)]
+        for key in found
+    }
+    ranked = sorted((key for key in found if rare[key]), key=lambda key: -rare[key][0].size)
+    return [_entry(results, key, leading(rare[key])) for key in ranked[:_MOST_BESIDE_A_STORY]]
+
+
+def _largest(results: TriadResults, ranked: list[LayerKey], most: int, shared: dict[Topic, Row]) -> list[Entry]:
+    """Tell the first layers, and the largest money finding wherever it ranks. What most share is not repeated."""
+    told = {key: leading(results.findings[key]) for key in ranked[:most]}
+    told = {key: [first, *(each for each in rest if each.topic not in shared)] for key, (first, *rest) in told.items()}
+    money = [(key, each) for key in ranked for each in results.findings[key] if each.topic.is_money]
+    if money:
+        key, effect = max(money, key=lambda pair: (not pair[1].is_weak, pair[1].size))
+        if effect not in told.setdefault(key, []):
+            told[key].append(effect)
+    return [_entry(results, key, effects) for key, effects in told.items()]
+
+
+def _advice(results: TriadResults, period: str, found: list[LayerKey], shared: dict[Topic, Row]) -> list[str]:
+    advice = []
+    if shared and "other layers" not in results.settings.get("given", ()):
+        advice.append(
+            "When most layers tell one story, it is often the map that they share, such as geography. "
+            "Run again with --given-other-layers to see what is specific to each."
+        )
+    tested = max((row["tested"] for row in results.typical[period, "degrees"].values()), default=0)
+    needed, samples = samples_for_a_lone_layer(tested, results.alpha), results.settings["samples"]
+    if found and needed > samples and all(effect.is_weak for key in found for effect in results.findings[key]):
+        advice.append(
+            f"{samples:,} samples are too few to single out one layer among {tested:,}. "
+            f"That takes at least --samples {needed}."
+        )
+    return advice
+
+
+def _story_of_one_layer(results: TriadResults, key: LayerKey) -> Story:
+    findings, notes = leading(results.findings.get(key, ())), layer_notes(results, key)
+    name = results.title(key.name)
+    if standing := [effect for effect in findings if _stands_out(results, effect)]:
+        what = listed(_comparative(effect.topic, effect.verdict == "motif") for effect in standing[:2])
+        headline = f"{name}: {what} than expected"
+    elif notes == [NO_TRIADS]:
+        headline = f"{name}: there are no triads"
+    else:
+        is_tested = bool(results.typical[key.period, "degrees"])
+        headline = f"{name}: nothing {'stands out clearly from chance' if is_tested else 'could be tested'}"
+    entries = [_entry(results, key, findings)]
+    return Story(headline, notes, lists=[("The findings", entries)] if findings else [])
+
+
+def _published_story(results: TriadResults, period: str) -> Story:
+    """Tell the counts under the strictest model by the paper's rule, which gives no ratios and no verdicts."""
+    layers, test = results.own_layers[period], (period, results.models[-1], results.statistics[0])
+    if not any(key in results.with_triads for key in layers):
+        return Story("No layer has any triads", [NO_TRIADS])
+    prevalence = results.tables["prevalence"]
+    rows = prevalence[(prevalence[["period", "model", "statistic"]] == test).all(axis=1)]
+    evidence, triads = [], 0
+    for column, side in (("c_h", "Above"), ("c_l", "Below")):
+        outside = rows[rows[column] > 0].sort_values(column, ascending=False, kind="stable")
+        triads += len(outside)
+        parts = [
+            f"{Topic('count', triad).pattern} (triad {triad})"
+            + (f" in {counted(number, 'layer')}" if layers[1:] else "")
+            for triad, number in zip(outside["triad"], outside[column], strict=True)
+        ]
+        if parts:
+            evidence.append(f"{side} the band{', most often' if layers[1:] else ''}: ")
+            evidence[-1] += f"{listed(parts[:3] if layers[1:] else parts)}."
+    if not layers[1:]:
+        return Story(
+            f"{triads or 'None'} of the 13 triads {'lie' if triads > 1 else 'lies'} outside the published band",
+            evidence,
+        )
+    overview = results.overview[test]
+    found, verb = overview["with_band"], "have" if overview["with_band"] > 1 else "has"
+    return Story(
+        f"{amount(found)} of {counted(overview['layers'], 'layer')} {verb} triads outside the published band", evidence
+    )
+
+
+def _gap(first: Effect, last: Effect) -> float:
+    """Return the factor between the nearest ends of two intervals, which is below 1 if they overlap."""
+    return max(first.ratio_low / last.ratio_high, last.ratio_low / first.ratio_high)
+
+
+def _trend_statement(
+    results: TriadResults, first: tuple[LayerKey, Effect], last: tuple[LayerKey, Effect], found: list[Effect]
+) -> Statement:
+    topic, verdicts = found[0].topic, [effect.verdict for effect in found]
+    start, end = (
+        f"{ratio_text(effect.ratio)} ({interval_text(effect.ratio_low, effect.ratio_high)}) in {key.period}"
+        for key, effect in (first, last)
+    )
+    links = " to ".join(f"{results.layers[key]['links']:,}" for key, _ in (first, last))
+    text = f"the ratio of {topic.title.lower()} goes from {start} to {end}"
+    remark = f"It is a finding in {len(found):,} of {counted(len(results.periods), 'period')}. Links go from {links}."
+    return Statement(topic, max(verdicts, key=verdicts.count), ratio_text(last[1].ratio), text, (remark,))
