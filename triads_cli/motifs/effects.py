@@ -100,6 +100,11 @@ def motif_rows(model: str, ensemble: Ensemble, level: Level, tests: Baseline | N
         yield motifs, finding
 
 
+def stands_out(q: float, alpha: float, *, with_money: bool) -> bool:
+    """Whether a finding may head the report. Counts and money each get a chance at that, so they share the level."""
+    return q <= alpha / (1 + with_money)
+
+
 def effect_size(low: Floats, high: Floats) -> Floats:
     """Return |log| of the end of a ratio's interval that is nearest 1, or 0 if the interval holds 1."""
     with np.errstate(divide="ignore"):

@@ -31,8 +31,8 @@ function ratioText(ratio, moreDigits = 0) {
 function intervalText(low, high) {
   if (low == null) return "";
   if (high == null) return `at least ${ratioText(low)}`;
-  const moreDigits = Number(ratioText(low) === ratioText(high));
-  return `${ratioText(low, moreDigits)} to ${ratioText(high, moreDigits)}`;
+  const [isNarrow, isUneven] = [ratioText(low) === ratioText(high), low < 1.195 && 1.195 <= high && high < 1.5];
+  return `${ratioText(low, Number(isNarrow))} to ${ratioText(high, Number(isNarrow || isUneven))}`;
 }
 
 const explainedText = (share) => (share == null ? "" : share >= 0.995 ? "all" : share < 0.005 ? "none" : `${Math.round(100 * share)}%`);

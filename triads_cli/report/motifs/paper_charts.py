@@ -181,8 +181,8 @@ def _vertical(x: float, **style: Any) -> Spec:
 
 
 def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: Any) -> Spec:
-    """A finding whose samples do not vary has a side, but no z."""
-    where = f"!isValid(datum.{score}) && datum.{rule} == '{outcome}'"
+    """A finding whose samples do not vary has a side, but no z. Nor has a withheld amount, which is left out."""
+    where = f"isValid(datum.observed) && !isValid(datum.{score}) && datum.{rule} == '{outcome}'"
     return mark("text", {"y": _TRIAD_ROWS}, where=where, text=text, fontSize=11, fontWeight="bold", **style)
 
 

@@ -32,11 +32,11 @@ def ratio_text(ratio: float, more_digits: int = 0) -> str:
 
 
 def interval_text(low: float, high: float) -> str:
-    """Write an interval, with another digit if its ends would look the same."""
+    """Write an interval, with another digit if its ends would look the same, or as uneven as 1.06 to 1.2."""
     if not isfinite(high):
         return f"at least {ratio_text(low)}"
-    more_digits = int(ratio_text(low) == ratio_text(high))
-    return f"{ratio_text(low, more_digits)} to {ratio_text(high, more_digits)}"
+    is_narrow, is_uneven = ratio_text(low) == ratio_text(high), low < 1.195 <= high < 1.5
+    return f"{ratio_text(low, is_narrow)} to {ratio_text(high, is_narrow or is_uneven)}"
 
 
 def rounded(expected: float) -> str:

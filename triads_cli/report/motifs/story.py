@@ -139,19 +139,6 @@ def over_time(results: TriadResults) -> list[Entry]:
     return entries
 
 
-def withheld_sentence(results: TriadResults) -> str:
-    """Say what the shared report leaves out; nothing if it is complete."""
-    tables = [results.tables[name] for name in ("layers", "motifs")]
-    totals, amounts = (
-        int((table["withheld"].fillna("") != "").sum()) if "withheld" in table else 0 for table in tables
-    )
-    parts = [
-        f"the total of {counted(totals, 'layer')}" if totals else "",
-        f"{amounts:,} of the triads' amounts of money" if amounts else "",
-    ]
-    return f"Withheld, as they could reveal single flows: {listed(filter(None, parts))}." if any(parts) else ""
-
-
 def _test_of(results: TriadResults, period: str, topic: Topic) -> Row:
     """Return the row of `overview` for the test that judges a topic, or an empty one."""
     model = results.models[0 if topic.measure == "mutual pairs" else -1]
@@ -199,7 +186,7 @@ def _headline(results: TriadResults, period: str, found: list[LayerKey], shared:
     standing = [key for key in found if any(_stands_out(results, effect) for effect in results.findings[key])]
     if standing:
         names = [results.title(key.name) for key in standing]
-        if names[3:] or sum(map(len, names)) > 60:
+        if names[4:] or sum(map(len, names)) > 60:
             names = [f"{len(names):,} of {len(results.own_layers[period]):,} layers"]
         return f"{listed(names)} {'stand' if standing[1:] else 'stands'} out from chance"
     if any(_test_of(results, period, topic).get("exceeds_chance") for topic in results.topics):

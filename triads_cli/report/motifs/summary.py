@@ -14,7 +14,6 @@ from triads_cli.report.motifs.story import (
     over_time,
     scope,
     story,
-    withheld_sentence,
 )
 from triads_cli.report.motifs.topics import CLOSED_COUNTS, TOTALS, Topic
 from triads_cli.report.results import Record, Row, Tables
@@ -30,7 +29,6 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
     period = results.periods[-1]
     told, trends = story(results, period), over_time(results)
     among = f", the last of {len(results.periods):,} periods" if results.periods[1:] else ""
-    withheld = withheld_sentence(results)
     paragraphs = [
         [
             f"{told.headline}.",
@@ -43,7 +41,7 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
         _typical_table(results, period) if results.is_calibrated else _fingerprints(results, period),
         [*([WEAK] if told.has_weak else []), *told.advice, *_cautions(results)],
         [
-            *([f"{withheld} The complete tables are in {out / 'private'}."] if withheld else []),
+            *filter(None, [record.get("withheld")]),
             f"Open {out / 'report' / 'index.html'}. The tables are beside it.",
         ],
     ]
