@@ -18,7 +18,7 @@ def explained(network, triad, model=RECIPROCAL, samples=100, top=3):
 
 
 @pytest.mark.parametrize("model", MODELS.values(), ids=list(MODELS))
-@pytest.mark.parametrize("arms", [1, 5])
+@pytest.mark.parametrize("arms", [1, 4])
 def test_totals_equal_those_of_the_count_test(model, arms, monkeypatch):
     network = network_of(random_weights(0, 30, 0.15))
     monkeypatch.setattr(chain, "_LINKS_FOR_AN_ARM", network.links // arms)
@@ -62,7 +62,7 @@ def test_weights_that_follow_their_ends_leave_no_excess_in_flux_for_each_triad()
 def test_suppliers_keep_their_sales():
     weight = random_weights(4, 25, 0.2)
     network = network_of(weight)
-    (batch,) = chain.rewired(network.batch(), RECIPROCAL, KEY, 3)
+    (batch,) = chain.rewired(network, RECIPROCAL, KEY, 3)
     sales = explain._sales(network, RECIPROCAL, KEY)
     for sample in explain._far(batch, np.ones(3, bool), sales, np.random.default_rng(0)):
         np.testing.assert_allclose(matrices_of(sample)[0].sum(1), weight.sum(1))

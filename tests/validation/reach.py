@@ -1,6 +1,6 @@
 """How many degree classes of small graphs the reciprocal chain fails to cover, found by running it on each."""
 
-from tests.nulls.test_rewiring import classes, visited
+from tests.nulls.test_chain import classes, visited
 
 
 def main():

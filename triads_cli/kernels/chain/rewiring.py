@@ -1,90 +1,82 @@
 """A Markov chain that is uniform over networks with exactly a model's degrees.
 
-Two moves, each as likely as its reverse, with a rejected move counting as a step:
-- Take two links i -> j and k -> m, or two mutual pairs. If (i, m) and (k, j) are in one state, most often unlinked,
-  the two couples of pairs trade states.
+It has two moves, each as likely as its reverse:
+- A trade. Take two links i -> j and k -> m, or two mutual pairs. If (i, m) and (k, j) are in one state, most often
+  unlinked, the two couples of pairs trade states. A sweep pairs off the items, so that each gets one try.
 - Redraw the links among four nodes from all arrangements that give them the same degrees. This reverses cycles.
+
+Sweeps go through the items in their order, so the chain is only reversible from items in a random order.
 """
 
-from collections.abc import Iterator
-from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Ints, classes_of
-from triads_cli.data.network import Batch, Network
-from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT, REVERSED
-from triads_cli.kernels.chain.link_table import (
-    LinkTable,
-    Trade,
-    fetch,
-    find,
-    put,
-    remove,
-    state_of,
-    table_of,
-    trade_if,
-)
-from triads_cli.kernels.intrinsics import prefetch
+from triads_cli.kernels.arrays import Ints, Key
+from triads_cli.kernels.chain.link_table import LinkTable, ends_of, fetch, find, put, remove, state_of
 from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
 from triads_cli.kernels.streams import random_bits
-from triads_cli.nulls.keys import Key
-from triads_cli.nulls.models import MODELS, Model
-from triads_cli.nulls.sampling import batch_size
 
-_QUARTET = tuple(combinations(range(4), 2))
+QUARTET_PAIRS = tuple(combinations(range(4), 2))
 _TRADES_AT_ONCE = 512
-_CACHED_ITEMS = 20_000
-_AHEAD = 12
+_AHEAD = 8
 
 
-def rewired(start: Batch, model: Model, key: Key, samples: int) -> Iterator[Batch]:
-    """`samples` successive networks of a chain that starts at the one network in `start`."""
-    if not samples:
-        return
-    nodes, links = start.nodes, len(start.source)
-    # In a dense network few trades change anything, but its complement is sparse and has fixed degrees too.
-    is_dense = links > nodes * (nodes - 1) / 2
-    table = table_of(_complement(start) if is_dense else start, by_pair=model.fixes_reciprocity)
-    effort = _effort(table.first_mutual - 1, len(table.ends) - table.first_mutual)
-    lottery = table.ends[1:].flatten()  # nodes in proportion to their degree, which no move changes
-    size = batch_size(links)
-    for first in range(0, samples, size):
-        count = min(size, samples - first)
-        offsets = np.arange(2 * count + 1) // 2 * links
-        source, target = np.empty((2, count * links + 1), np.uint32)
-        _run(table, _arrangements(model.name), lottery, effort, key, first, is_dense, offsets, source, target)
-        yield Batch(nodes, offsets, source[:-1], target[:-1], np.empty(0, np.float32))
+class Effort(NamedTuple):
+    """What one step does: sweeps over the one-way items and over the mutual pairs, and redraws of four nodes."""
+
+    one_way_sweeps: int
+    mutual_sweeps: int
+    quartets: int
 
 
-def _effort(one_way: int, mutual: int) -> tuple[int, int, int]:
-    """The tries between two samples, for each kind of move. Few links are cheap, and get more tries each."""
-    links = one_way + 2 * mutual
-    return one_way + min(2 * one_way, 100), 2 * mutual + min(8 * mutual, 200), 4 + min(links // 8, 6 + links // 256)
+@kernel
+def shuffle(ends: Ints, first: int, last: int, key: Key) -> None:
+    """Put the items from `first` to `last` in random order."""
+    for item in range(first + 1, last):
+        other = first + np.int64(random_bits(key, item) % np.uint64(item - first + 1))
+        for end in range(2):
+            ends[2 * item + end], ends[2 * other + end] = ends[2 * other + end], ends[2 * item + end]
 
 
-def _complement(network: Batch) -> Batch:
-    absent = ~np.eye(network.nodes, dtype=bool)
-    absent[network.source, network.target] = False
-    source, target = np.nonzero(absent)
-    return Network(network.nodes, source, target).batch()
+@kernel
+def take_steps(
+    table: LinkTable,
+    arrangements: Ints,
+    by_degree: Ints,
+    effort: Effort,
+    key: Key,
+    first_step: int,
+    is_complement: bool,
+    offsets: Ints,
+    source: Ints,
+    target: Ints,
+) -> None:
+    """Take a step for each network of a batch, and write there the table's links, or if `is_complement` all others.
 
-
-@cache
-def _arrangements(model: str) -> Ints:
-    """For the 4096 networks on four nodes, coded in two bits a pair: rows of start, count and the sorted codes.
-
-    The codes from start to start + count are the networks with the same degrees.
+    `by_degree` lists each node once for each of its items.
     """
-    codes = np.arange(4096)
-    degrees = np.zeros((4, 4, len(codes)))
-    for pair, (i, j) in enumerate(_QUARTET):
-        state = codes >> 2 * pair & 3
-        degrees[i, state, codes] += 1
-        degrees[j, np.array(REVERSED)[state], codes] += 1
-    _, kind, sizes = classes_of((MODELS[model].design.T @ degrees[:, 1:]).reshape(-1, len(codes)))
-    return np.array([(np.cumsum(sizes) - sizes)[kind], sizes[kind], np.argsort(kind, kind="stable")], np.int64)
+    nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
+    pairs = np.empty(offsets[2] + 2, np.uint32)
+    picks = np.empty((2, _TRADES_AT_ONCE + _AHEAD), np.uint32)
+    sweeps = effort.one_way_sweeps + effort.mutual_sweeps
+    for step in range(len(offsets) // 2):
+        step_key = random_bits(key, first_step + step)
+        # Running through the phases either way round with equal chance makes the whole step reversible.
+        for turn in range(sweeps + 1 if len(by_degree) else 0):
+            phase, phase_key = turn if step_key & np.uint64(1) else sweeps - turn, random_bits(step_key, turn)
+            if phase == effort.one_way_sweeps:
+                for quartet in range(effort.quartets):
+                    _redraw_quartet(table, arrangements, by_degree, random_bits(phase_key, quartet), nodes, freed)
+            else:
+                _specialised_sweep(table, phase > effort.one_way_sweeps, phase_key, picks[0], picks[1])
+        start = offsets[2 * step]
+        if is_complement:
+            offsets[2 * step + 1] = _write_complement(table, pairs, start, source, target)
+        else:
+            offsets[2 * step + 1] = _specialised_write(table, pairs, start, source, target)
 
 
 @inlined
@@ -94,85 +86,130 @@ def _below(bits: np.uint64, limit: int) -> np.uint32:
 
 
 @inlined
-def _specialised_trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
-    """Given constants, the compiler drops the other cases from the loop, which halves its time on small networks."""
-    ends, cells, nodes, item_mask, first_mutual, buckets, by_pair = table
-    if buckets:
-        _trades(table, is_mutual, key, steps, picks)
-    elif by_pair:
-        small = LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), True)
-        _trades(small, is_mutual, key, steps, picks)
+def _with(table: LinkTable, by_pair: bool, buckets: np.uint64) -> LinkTable:
+    """The same table, with constants in place of two fields. Only helpers can call it, as it counts no references."""
+    return LinkTable(table.nodes, table.ends, table.first_mutual, by_pair, table.cells, buckets, table.item_mask)
+
+
+@inlined
+def _specialised_sweep(table: LinkTable, is_mutual: bool, key: Key, firsts: Ints, seconds: Ints) -> None:
+    """Given constants, the compiler drops the other cases from the loop, which halves its time."""
+    if table.buckets and table.by_pair:
+        _sweep(_with(table, True, table.buckets), is_mutual, key, firsts, seconds)
+    elif table.buckets:
+        _sweep(_with(table, False, table.buckets), False, key, firsts, seconds)
+    elif table.by_pair:
+        _sweep(_with(table, True, np.uint64(0)), is_mutual, key, firsts, seconds)
     else:
-        small = LinkTable(ends, cells, nodes, item_mask, first_mutual, np.uint64(0), False)
-        _trades(small, False, key, steps, picks)
+        _sweep(_with(table, False, np.uint64(0)), False, key, firsts, seconds)
 
 
 @inlined
-def _trades(table: LinkTable, is_mutual: bool, key: Key, steps: range, picks: Ints) -> None:
-    """Items are picked in advance. In a large table, their ends and then their cells are fetched ahead."""
-    ends, is_large = table.ends, len(table.ends) > _CACHED_ITEMS
-    exchanges = 1 << 5 * IN | 1 << 5 * (OUT if is_mutual else MUTUAL)  # a bit for each two states, for one branch
-    first, last = (table.first_mutual, len(ends)) if is_mutual else (1, table.first_mutual)
-    for index in range(len(steps) + 2 * _AHEAD):
-        bits = random_bits(key, steps.start + index)
-        picks[0, index] = first + _below(bits, last - first)
-        other = first + _below(bits >> np.uint64(32), last - first)
-        picks[1, index] = 2 * other + np.uint32(bits & np.uint64(is_mutual))
-    for index in range(len(steps)):
-        if is_large:
-            prefetch(ends, 2 * picks[0, index + 2 * _AHEAD])
-            prefetch(ends, picks[1, index + 2 * _AHEAD])
-            _, _, i, j, k, m = _picked(ends, picks, index + _AHEAD)
-            fetch(table, i, m)
-            fetch(table, k, j)
-            fetch(table, i, j)
-            fetch(table, k, m)
-        _, _, i, j, k, m = trade = _picked(ends, picks, index)
-        across, back = find(table, i, m), find(table, k, j)
+def _sweep(table: LinkTable, is_mutual: bool, key: Key, firsts: Ints, seconds: Ints) -> None:
+    """Try a trade for every item of one kind. The cells of a large table are fetched ahead."""
+    first, last = (table.first_mutual, len(table.ends) // 2) if is_mutual else (1, table.first_mutual)
+    # Leaving out a trade half of the time keeps the chain from going round in circles.
+    trades = (last - first) // 2 - np.int64(key & np.uint64(1))
+    for done in range(0, trades, _TRADES_AT_ONCE):
+        count = min(_TRADES_AT_ONCE, trades - done)
+        _pair_off(first, last - first, is_mutual, key, trades, done, firsts, seconds)
+        for index in range(np.uint64(count)):
+            if table.buckets:
+                ahead = min(index + np.uint64(_AHEAD), np.uint64(count - 1))
+                i, j, k, m = _nodes_at(table, firsts[ahead], seconds[ahead])
+                fetch(table, i, m)
+                fetch(table, k, j)
+                fetch(table, i, j)
+                fetch(table, k, m)
+            _try_trade(table, is_mutual, np.uint64(firsts[index]), np.uint64(seconds[index]))
+
+
+@inlined
+def _pair_off(
+    first: int, items: int, is_mutual: bool, key: Key, trades: int, done: int, firsts: Ints, seconds: Ints
+) -> None:
+    """List the next trades of a sweep, as the places in `ends` at which their two items start.
+
+    The items form a ring that is cut in two at a random place. One half is turned by a random amount and laid along
+    the other, and the sweep runs along them in a random direction. A mutual pair starts at a random end.
+    """
+    half, bits, is_backward = np.int32(items // 2), random_bits(key, 0), key & np.uint64(2)
+    cut, turn = np.int32(_below(bits, items)), np.int32(_below(bits >> np.uint64(32), half))
+    start, direction = (np.int32(trades - 1 - done), np.int32(-1)) if is_backward else (np.int32(done), np.int32(1))
+    for index in range(min(_TRADES_AT_ONCE, trades - done)):
+        place = np.int32(start + direction * np.int32(index))
+        across = np.int32(half + _wrapped(np.int32(place + turn), half))
+        one, other = _wrapped(np.int32(place + cut), np.int32(items)), _wrapped(np.int32(across + cut), np.int32(items))
+        firsts[index], seconds[index] = 2 * (first + one), 2 * (first + other)
+    if is_mutual:
+        for index in range(min(_TRADES_AT_ONCE, trades - done)):
+            coins = random_bits(key, 2 + done + index // 32) >> np.uint64(2 * (index % 32))
+            firsts[index] += coins & np.uint64(1)
+            seconds[index] += coins >> np.uint64(1) & np.uint64(1)
+
+
+@inlined
+def _wrapped(place: np.int32, size: np.int32) -> np.int32:
+    return np.int32(place - size) if place >= size else place
+
+
+@inlined
+def _nodes_at(table: LinkTable, first: np.uint64, second: np.uint64) -> tuple[np.uint64, ...]:
+    ends, one = table.ends, np.uint64(1)
+    return np.uint64(ends[first]), np.uint64(ends[first ^ one]), np.uint64(ends[second]), np.uint64(ends[second ^ one])
+
+
+@inlined
+def _try_trade(table: LinkTable, is_mutual: bool, first: np.uint64, second: np.uint64) -> None:
+    """Turn the items (i, j) and (k, m), which start at these places in `ends`, into (i, m) and (k, j), if allowed."""
+    i, j, k, m = _nodes_at(table, first, second)
+    e, f = first >> np.uint64(1), second >> np.uint64(1)
+    across, back = find(table, i, m), find(table, k, j)
+    # A bit for each two states in which other items can make way, so that one branch decides.
+    exchanges = 1 << 5 * IN | 1 << 5 * (OUT if is_mutual else MUTUAL)
+    if (across | back == NONE) & (i != m) & (k != j):
+        remove(table, e, i, j)
+        remove(table, f, k, m)
+        put(table, e, is_mutual, i, m)
+        put(table, f, is_mutual, k, j)
+    elif table.by_pair and exchanges >> (4 * (across & 3) + (back & 3)) & 1:
         state = across & 3
-        if table.by_pair and exchanges >> (4 * state + (back & 3)) & 1:
-            remove(table, across >> 2, i, m)
-            remove(table, back >> 2, k, j)
-            trade_if(table, True, is_mutual, trade)
-            put(table, across >> 2, j if state == IN else i, i if state == IN else j)
-            put(table, back >> 2, m if state == IN else k, k if state == IN else m)
-        else:
-            trade_if(table, (across | back == NONE) & (i != m) & (k != j), is_mutual, trade)
+        remove(table, across >> 2, i, m)
+        remove(table, back >> 2, k, j)
+        remove(table, e, i, j)
+        remove(table, f, k, m)
+        put(table, e, is_mutual, i, m)
+        put(table, f, is_mutual, k, j)
+        put(table, across >> 2, state == MUTUAL, j if state == IN else i, i if state == IN else j)
+        put(table, back >> 2, state == MUTUAL, m if state == IN else k, k if state == IN else m)
 
 
 @inlined
-def _picked(ends: Ints, picks: Ints, index: int) -> Trade:
-    """Two items and their ends. A mutual pair can be picked either way round."""
-    e, end, one = np.uint64(picks[0, index]), np.uint64(picks[1, index]), np.uint64(1)
-    f, side = end >> one, end & one
-    return e, f, np.uint64(ends[e, 0]), np.uint64(ends[e, 1]), np.uint64(ends[f, side]), np.uint64(ends[f, side ^ one])
-
-
-@inlined
-def _redraw_quartet(table: LinkTable, arrangements: Ints, lottery: Ints, key: Key, nodes: Ints, freed: Ints) -> None:
-    for seat in range(4):
-        nodes[seat] = lottery[_below(random_bits(key, seat), len(lottery))]
-        for earlier in range(seat):
-            if nodes[earlier] == nodes[seat]:
-                nodes[seat] = -1  # an empty seat, which keeps its degree of zero
+def _redraw_quartet(table: LinkTable, arrangements: Ints, by_degree: Ints, key: Key, nodes: Ints, freed: Ints) -> None:
+    """Redraw the links among four random nodes. A node that is drawn twice takes part once."""
+    for place in range(4):
+        nodes[place] = by_degree[_below(random_bits(key, place), len(by_degree))]
+        for earlier in range(place):
+            if nodes[earlier] == nodes[place]:
+                nodes[place] = -1  # no node, which keeps its degree of zero
     old = 0
     for pair in range(6):
-        i, j = nodes[_QUARTET[pair][0]], nodes[_QUARTET[pair][1]]
+        i, j = nodes[QUARTET_PAIRS[pair][0]], nodes[QUARTET_PAIRS[pair][1]]
         if min(i, j) >= 0:
             old |= state_of(table, i, j) << 2 * pair
     new = arrangements[2, arrangements[0, old] + _below(random_bits(key, 4), arrangements[1, old])]
     if new == old:
         return
-    # Take the old items out, then hand their numbers to new ones of the same kind.
+    # Take the old items out, then hand their numbers to new ones of the same kind. `freed[kind, 0]` counts them.
     freed[0, 0] = freed[1, 0] = 0
     for step in range(24):
         is_new, pair, is_back = step >= 12, step % 12 // 2, step % 2
         state = (new if is_new else old) >> 2 * pair & 3
         kind = int(table.by_pair and state == MUTUAL)
         if state >> is_back & 1 and not (kind and is_back):
-            i, j = nodes[_QUARTET[pair][is_back]], nodes[_QUARTET[pair][1 - is_back]]
+            i, j = nodes[QUARTET_PAIRS[pair][is_back]], nodes[QUARTET_PAIRS[pair][1 - is_back]]
             if is_new:
-                put(table, freed[kind, freed[kind, 0]], i, j)
+                put(table, freed[kind, freed[kind, 0]], kind == 1, i, j)
                 freed[kind, 0] -= 1
             else:
                 freed[kind, 0] += 1
@@ -181,59 +218,52 @@ def _redraw_quartet(table: LinkTable, arrangements: Ints, lottery: Ints, key: Ke
 
 
 @inlined
-def _write(table: LinkTable, is_complement: bool, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
-    """Writes the one-way links, and then the mutual pairs, which wait in `pairs`. Returns where those begin."""
-    at, mutuals = np.uint64(start), np.uint64(0)
-    i = j = np.uint32(0)
-    nodes = np.int64(table.nodes)
-    for item in range(1, 1 + nodes * (nodes - 1) // 2 if is_complement else len(table.ends)):
-        if is_complement:
-            i, j = (i, np.uint32(j + 1)) if j + 1 < i else (np.uint32(i + 1), np.uint32(0))
+def _specialised_write(table: LinkTable, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+    """Write the one-way links, and then the mutual pairs. Returns where those begin."""
+    if table.by_pair:
+        one_way = table.first_mutual - 1
+        sources, targets, ends = source[start:], target[start:], table.ends[2:]
+        for link in range(one_way):
+            sources[link], targets[link] = ends[2 * link], ends[2 * link + 1]
+        return _write_pairs(ends[2 * one_way :], start + one_way, source, target)
+    if table.buckets:
+        return _write_links(_with(table, False, table.buckets), pairs, start, source, target)
+    return _write_links(_with(table, False, np.uint64(0)), pairs, start, source, target)
+
+
+@inlined
+def _write_links(table: LinkTable, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+    """Where every link is an item, each has to look for its reverse."""
+    at, waiting, items = np.uint64(start), np.uint64(0), np.uint64(len(table.ends) // 2)
+    for item in range(np.uint64(1), items):
+        if table.buckets:
+            i, j = ends_of(table, min(item + np.uint64(4 * _AHEAD), items - np.uint64(1)))
+            fetch(table, j, i)
+        i, j = ends_of(table, item)
+        is_mutual = find(table, j, i) != NONE
+        source[at], target[at], pairs[waiting], pairs[waiting + np.uint64(1)] = i, j, i, j
+        at, waiting = at + np.uint64(not is_mutual), waiting + np.uint64(2 * (is_mutual & (i < j)))
+    return _write_pairs(pairs[:waiting], np.int64(at), source, target)
+
+
+@inlined
+def _write_complement(table: LinkTable, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+    """Write the links that the table lacks: the one-way ones, and then the mutual pairs. Returns where those begin."""
+    at, waiting = np.uint64(start), np.uint64(0)
+    for i in range(table.nodes):
+        for j in range(i + np.uint64(1), table.nodes):
             state = MUTUAL - state_of(table, i, j)
-            first, second = (j, i) if state == IN else (i, j)
-            is_one_way, is_mutual = (state == OUT) | (state == IN), state == MUTUAL
-        else:
-            if not table.by_pair and item + 3 * _AHEAD < len(table.ends):
-                fetch(table, table.ends[item + 3 * _AHEAD, 1], table.ends[item + 3 * _AHEAD, 0])
-            first, second = table.ends[item, 0], table.ends[item, 1]
-            is_one_way = item < table.first_mutual if table.by_pair else not find(table, second, first)
-            is_mutual = (not is_one_way) & (table.by_pair | (first < second))
-        source[at], target[at], pairs[mutuals, 0], pairs[mutuals, 1] = first, second, first, second
-        at, mutuals = at + np.uint64(is_one_way), mutuals + np.uint64(is_mutual)
-    middle = np.int64(at)
-    for pair in range(mutuals):
-        source[at] = target[at + np.uint64(1)] = pairs[pair, 0]
-        target[at] = source[at + np.uint64(1)] = pairs[pair, 1]
-        at += np.uint64(2)
-    return int(middle)
+            source[at], target[at] = (j, i) if state == IN else (i, j)
+            pairs[waiting], pairs[waiting + np.uint64(1)] = i, j
+            at, waiting = at + np.uint64((state == OUT) | (state == IN)), waiting + np.uint64(2 * (state == MUTUAL))
+    return _write_pairs(pairs[:waiting], np.int64(at), source, target)
 
 
-@kernel
-def _run(
-    table: LinkTable,
-    arrangements: Ints,
-    lottery: Ints,
-    effort: tuple[int, int, int],
-    key: Key,
-    first_sample: int,
-    is_complement: bool,
-    offsets: Ints,
-    source: Ints,
-    target: Ints,
-) -> None:
-    nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
-    pairs = np.empty((offsets[2] // 2 + 1, 2), np.uint32)
-    picks = np.empty((2, _TRADES_AT_ONCE + 2 * _AHEAD), np.uint32)
-    for sample in range(len(offsets) // 2):
-        # The phases read the same backwards, which makes the whole step reversible.
-        for phase in range(5 if len(lottery) else 0):
-            phase_key = random_bits(random_bits(key, first_sample + sample), phase)
-            if phase == 2:
-                for step in range(effort[2]):
-                    _redraw_quartet(table, arrangements, lottery, random_bits(phase_key, step), nodes, freed)
-                continue
-            steps = (effort[phase % 2] + 1) // 2
-            for start in range(0, steps, _TRADES_AT_ONCE):
-                run = range(start, min(start + _TRADES_AT_ONCE, steps))
-                _specialised_trades(table, phase % 2 == 1, phase_key, run, picks)
-        offsets[2 * sample + 1] = _write(table, is_complement, pairs, offsets[2 * sample], source, target)
+@inlined
+def _write_pairs(pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+    """Write both links of each mutual pair from `start` on, and return that place."""
+    sources, targets = source[start:], target[start:]
+    for pair in range(len(pairs) // 2):
+        sources[2 * pair] = targets[2 * pair + 1] = pairs[2 * pair]
+        targets[2 * pair] = sources[2 * pair + 1] = pairs[2 * pair + 1]
+    return start
