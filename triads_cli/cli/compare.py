@@ -27,7 +27,8 @@ def compare(old: Path, new: Path | None, check: bool, quiet: bool) -> None:
 
 
 def _compare_with_previous(out: Path, check: bool, quiet: bool) -> bool:
-    from triads_cli.pipeline.previous import Previous, is_finished_run
+    from triads_cli.pipeline.previous import Previous
+    from triads_cli.pipeline.results import is_finished_run
     from triads_cli.pipeline.workspace import Workspace
 
     live = Workspace.found_at(out)

@@ -9,7 +9,9 @@ import pandas as pd
 from triads_cli.errors import InputError
 from triads_cli.pipeline import settings
 from triads_cli.pipeline.motifs.publishing import read_results
+from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import belongs_to
+from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import Manifest, Workspace
 from triads_cli.text import aligned
 
@@ -39,7 +41,9 @@ def changed_data(old: Mapping[str, str], new: Mapping[str, str]) -> str:
 
 
 def changed_settings(old: Manifest, new: Manifest) -> str:
-    rows = settings.changed_settings(old.settings, new.settings)
+    """Return the section on the settings that differ."""
+    kind = SynergySettings if new.analysis == "synergy" else MotifSettings
+    rows = settings.changed_settings(*(settings.with_defaults(kind, run.settings) for run in (old, new)))
     return section("Settings that changed", ["setting", "old", "new"], rows)
 
 

@@ -24,7 +24,7 @@ from typing import Any
 import msgspec
 
 from triads_cli.pipeline.files import move_in, remove, remove_if_empty, restrict, write_if_changed
-from triads_cli.pipeline.results import ResultFolder, belongs_to
+from triads_cli.pipeline.results import ResultFolder, belongs_to, is_finished_run
 from triads_cli.pipeline.settings import changed_settings, with_files
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import (
@@ -222,12 +222,6 @@ def is_same_run(first: Manifest, second: Manifest) -> bool:
         for manifest in (first, second)
     )
     return first == second
-
-
-def is_finished_run(folder: Workspace) -> bool:
-    """Tell whether the folder has a report of its present data and settings."""
-    manifest = folder.stored_manifest()
-    return manifest is not None and belongs_to(ResultFolder(folder.root, "report").stored_record(), manifest)
 
 
 def describe_change(

@@ -158,6 +158,15 @@ class ResultFolder:
         return False
 
 
+def is_finished_run(folder: Workspace) -> bool:
+    """Tell whether the folder has a report of its present data and settings."""
+    manifest = folder.stored_manifest()
+    record, private = (ResultFolder(folder.root, name).stored_record() for name in ("report", "private"))
+    if record and private and private.get("shared_key") == record["key"]:
+        record = private  # a report that withholds amounts also withholds its input's fingerprint
+    return manifest is not None and belongs_to(record, manifest)
+
+
 def read_report(out: Path) -> tuple[dict[str, pd.DataFrame], Record]:
     """Return the report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")

@@ -79,6 +79,14 @@ def checked(kind: type[SettingsType], given: Mapping[str, Any]) -> SettingsType:
         raise InputError(_explain(str(error), kind)) from error
 
 
+def with_defaults(kind: type[Settings], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Add to stored settings those that the version which stored them did not have."""
+    try:
+        return checked(kind, stored).stored()
+    except InputError:
+        return dict(stored)
+
+
 def plain(value: Any) -> Any:
     """Replace NumPy's numbers and arrays, ranges and paths by Python's own values, at any depth."""
     if isinstance(value, Mapping):

@@ -9,7 +9,7 @@ import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self
@@ -17,15 +17,23 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self
 import msgspec
 
 from triads_cli import __version__
-from triads_cli.errors import InputError, TriadsError
+from triads_cli.errors import TriadsError
 from triads_cli.ingest.labels import Labels, read_labels
 from triads_cli.ingest.loading import Sources
 from triads_cli.pipeline.files import remove
-from triads_cli.pipeline.previous import Previous, describe_change, is_finished_run, is_same_run
+from triads_cli.pipeline.previous import Previous, describe_change, is_same_run
 from triads_cli.pipeline.provenance import FORMAT, fingerprint, input_fingerprint, unchanged
-from triads_cli.pipeline.results import ResultFolder
+from triads_cli.pipeline.results import ResultFolder, is_finished_run
 from triads_cli.pipeline.runner import Runner, Task
-from triads_cli.pipeline.settings import SettingsType, changed_settings, checked, files_named, merged, with_files
+from triads_cli.pipeline.settings import (
+    SettingsType,
+    changed_settings,
+    checked,
+    files_named,
+    merged,
+    with_defaults,
+    with_files,
+)
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import RESULT_FOLDERS, Manifest, Workspace, size_text
 from triads_cli.text import Show, counted, listed, listing
@@ -281,8 +289,7 @@ class Study(ABC, Generic[SettingsType]):
         replaces_work = bool(outdated) or is_finished_run(self.workspace)
         layers = set(self.workspace.stage_files(["layers"])), {file.path for file in self.layer_files()}
         self.previous.change_to(self.manifest, list(self.files()), outdated)
-        with suppress(InputError):  # so that settings that an older version lacked do not count as changed
-            old = msgspec.structs.replace(old, settings=checked(self.settings_type, old.settings).stored())
+        old = msgspec.structs.replace(old, settings=with_defaults(self.settings_type, old.settings))
         if replaces_work:
             self._tell_of_change(*describe_change(old, self.manifest, *layers, set(outdated)))
 

@@ -122,6 +122,8 @@ def is_artifact(path: Path) -> bool:
 
 
 def _read_footer(path: Path) -> _Footer | None:
+    if not path.exists():  # the usual case on a first run, and ten times as quick as failing to open it
+        return None
     try:
         with _opened(path) as file:
             return msgspec.json.decode(file.metadata.metadata[_METADATA_KEY], type=_Footer)
