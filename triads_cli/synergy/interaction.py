@@ -1,0 +1,61 @@
+"""The test for one triple that was chosen before looking: does holding both technologies give more than each alone?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from triads_cli.data.arrays import Floats, Ints
+from triads_cli.synergy.advantage import has_advantage
+from triads_cli.synergy.scores import Comparison, normal_scores, orthonormal, unit_residuals
+from triads_cli.synergy.shuffling import LEVEL, Shuffles, shuffled_correlations, upper_p
+
+FEWEST_IN_CELL = 3  # countries
+NEITHER, FIRST_ONLY, SECOND_ONLY, BOTH = CELLS = range(4)
+
+
+class TripleTest(NamedTuple):
+    """For each of the `countries`: its cell, and its `rca[country]` in the two technologies and the product.
+
+    `correlation` and `p` are NaN unless every cell has `FEWEST_IN_CELL` countries.
+    """
+
+    countries: Ints
+    cell: Ints
+    first_rca: Floats
+    second_rca: Floats
+    product_rca: Floats
+    correlation: float
+    p: float
+
+    @property
+    def needs_both(self) -> bool:
+        return self.p <= LEVEL
+
+
+def triple_test(comparison: Comparison, first: int, second: int, product: int, shuffles: Shuffles) -> TripleTest:
+    """Test whether countries that hold both technologies do better in the product than two added effects would give.
+
+    The statistic is the partial correlation of the product with holding both, given holding each, and the additive
+    model's residuals are permuted (Freedman and Lane 1983). Effects that add on one scale need not add on another,
+    so it must hold for the ranks of the product's RCA and for its logarithm: p is the larger of the two. It is 1
+    if those with both technologies do no better than those with one of them.
+    """
+    countries = comparison.countries
+    held = comparison.technologies.strength[countries]
+    strengths = np.array([held[:, first], held[:, second], comparison.products.strength[countries, product]])
+    first_rca, second_rca, product_rca = strengths / (1 - strengths)
+    has_first, has_second = has_advantage(first_rca), has_advantage(second_rca)
+    cell = has_first * FIRST_ONLY + has_second * SECOND_ONLY
+    test = TripleTest(countries, cell, first_rca, second_rca, product_rca, np.nan, np.nan)
+    sizes = np.bincount(cell, minlength=len(CELLS))
+    if sizes.min() < FEWEST_IN_CELL:
+        return test
+    floor = product_rca[product_rca > 0].min(initial=1)
+    scales = np.column_stack([normal_scores(product_rca), np.log(np.maximum(product_rca, floor))])
+    additive = orthonormal(np.column_stack([np.ones(len(cell)), has_first, has_second]))
+    both, *outcomes = unit_residuals(np.column_stack([cell == BOTH, scales]), additive).T
+    orders = np.concatenate(list(shuffles.all(countries)))
+    p = max(float(upper_p(both @ own, shuffled_correlations(both, own, additive, orders))) for own in outcomes)
+    means = np.bincount(cell, scales[:, 0]) / sizes
+    is_ahead = means[BOTH] > max(means[FIRST_ONLY], means[SECOND_ONLY])
+    return test._replace(correlation=float(both @ outcomes[0]), p=p if is_ahead else 1.0)
