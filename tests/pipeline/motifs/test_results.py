@@ -23,7 +23,7 @@ from triads_cli.pipeline.motifs import ensembles, layers, plan
 from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.motifs.verdicts import chain_key
 
-SAMPLES = Path(__file__).parents[2] / "data_samples"
+SAMPLES = Path(__file__).parents[3] / "data_samples"
 LAYERS = {
     "0111": random_weights(0, 25, 0.15),
     "111": random_weights(1, 18, 0.4),
@@ -250,7 +250,7 @@ def assert_only_the_flux_ensemble_is_missing(partial, whole, note):
 def test_effects_give_the_verdicts_of_motifs_with_their_sizes(tables):
     effects, motifs = tables["effects"].query("layer == '111'"), tables["motifs"].query("layer == '111'")
     weight = LAYERS["111"]
-    observed = effects.groupby("measure").observed.sum()
+    observed = effects.groupby("measure")["observed"].sum()
     assert observed["mutual pairs"] == np.triu(weight * weight.T > 0).sum()
     assert observed["triangles"] == brute_census(weight)[0, np.array(CLOSED) - 1].sum()
     counts, strictest = effects.query("measure == 'count'"), motifs.query("model == 'reciprocal'")

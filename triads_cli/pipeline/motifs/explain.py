@@ -24,11 +24,12 @@ from triads_cli.motifs.explain import (
 from triads_cli.pipeline.files import replacing
 from triads_cli.pipeline.motifs import costs, ensembles
 from triads_cli.pipeline.motifs.layers import Links, read_links
-from triads_cli.pipeline.motifs.plan import STAGE_FOLDERS, ModelPlan
+from triads_cli.pipeline.motifs.plan import ModelPlan
 from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.motifs.verdicts import chain_key
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given
+from triads_cli.pipeline.workspace import STAGE_FOLDERS
 from triads_cli.report.choice import find_layer
 from triads_cli.report.csv import to_csv
 from triads_cli.text import aligned, listing, quoted
