@@ -8,7 +8,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ from triads_cli.errors import LayersFailed
 from triads_cli.layer_model import fit_layer as fit_layer
 from triads_cli.pipeline import stages
 from triads_cli.pipeline.motifs.publishing import as_stored, read_results
-from triads_cli.pipeline.motifs.study import MotifStudy
+from triads_cli.pipeline.motifs.study import MotifStudy, check_sensitivity
 from triads_cli.pipeline.settings import gather, plain
 from triads_cli.pipeline.synergy.study import SynergyStudy, scan
 
@@ -29,19 +29,29 @@ Data = pd.DataFrame | File | Sequence[File]
 Tables = dict[str, pd.DataFrame]
 
 
-def find_motifs(data: Data, /, *, out: File | None = None, config: File | None = None, **settings: Any) -> Tables:
+def find_motifs(
+    data: Data, /, *, sensitivity: bool = False, out: File | None = None, config: File | None = None, **settings: Any
+) -> Tables:
     """`triads run` on flows with the columns layer, source, target and weight.
 
     The tables are complete, as in `private/`. `given_groups`, `given_places` and `given_pairs` take a path or a
     DataFrame. Bad input raises `InputError`. A layer that fails gives a warning, and its reason is in `layers.status`.
+    With `sensitivity` it also runs `triads sensitivity`, which adds the table of that name.
     """
+
+    def analyse(folder: Path) -> None:
+        with suppress(LayersFailed) if sensitivity else nullcontext():  # the second step tells of them too
+            stages.run(MotifStudy, [_source(data)], folder, given)
+        if sensitivity:
+            check_sensitivity(folder, given)
+
     with TemporaryDirectory(prefix="triads-") as scratch:
         for name, value in settings.items():
             if name.startswith("given_") and isinstance(value, pd.DataFrame):
                 settings[name] = Path(scratch, f"{name}.parquet")
                 value.to_parquet(settings[name])
         given = _given(config, settings)
-        return _tables(out, lambda folder: stages.run(MotifStudy, [_source(data)], folder, given))
+        return _tables(out, analyse)
 
 
 def find_synergies(

@@ -122,6 +122,20 @@ def report(out: Path, **chosen: Any) -> None:
     stages.report(MotifStudy, out, options.given(**chosen), show=click.echo)
 
 
+@click.command(short_help="Whether each finding holds without light links or its leading node.")
+@options.existing_out
+@options.execution
+def sensitivity(out: Path, **chosen: Any) -> None:
+    """Repeat the tests without the lightest links, and without the node that adds most to each finding.
+
+    The lightest links are those that hold 0.1% and 1% of a layer's value. The report gains each finding's range of
+    ratios, and says whether it holds. It names no node.
+    """
+    from triads_cli.pipeline.motifs import study
+
+    study.check_sensitivity(out, options.given(None, **chosen), show=click.echo)
+
+
 _TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -165,4 +179,4 @@ def explain(
         click.echo(explain.describe(title, explanation, top))
 
 
-COMMANDS = (run, fit, sample, count, report, explain)
+COMMANDS = (run, fit, sample, count, report, sensitivity, explain)

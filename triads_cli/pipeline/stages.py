@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -318,6 +318,7 @@ def _in_use(workspace: Workspace, *, create: bool = False) -> Iterator[None]:
 
 
 Analysis = type[Study[Any]]
+SomeStudy = TypeVar("SomeStudy", bound=Study[Any])
 
 
 def run(analysis: Analysis, inputs: Sequence[Sources], out: Path, given: Given, show: Show | None = None) -> None:
@@ -360,14 +361,21 @@ def count(analysis: Analysis, out: Path, given: Given) -> None:
 
 def report(analysis: Analysis, out: Path, given: Given, show: Show | None = None) -> None:
     """Write the tables and the page."""
+    with reportable(analysis, out, given) as study:
+        study.publish(None if study.settings.quiet else show)
+        study.finish()
+
+
+@contextmanager
+def reportable(analysis: type[SomeStudy], out: Path, given: Given) -> Iterator[SomeStudy]:
+    """Lock and open a folder whose ensembles are all counted, and run any test that is left."""
     with analysis.resumed(out, given) as study:
         study.check_report(study.settings)
         study.require((step.makes for step in _countable(study)), "count")
         study.commit()
         if steps := study.undone(study.test_steps()):
             study.do("test", steps)
-        study.publish(None if study.settings.quiet else show)
-        study.finish()
+        yield study
 
 
 def _countable(study: Study[Any]) -> list[Step]:

@@ -1,4 +1,6 @@
-"""Periods, and the second baseline, from the input to the tables and through reruns."""
+"""Periods, the second baseline and sensitivity, from the input to the tables and through reruns."""
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -99,3 +101,22 @@ def test_side_files_are_kept_for_the_later_stages_and_a_bad_one_loses_nothing(tr
     with pytest.raises(InputError, match="n59"):
         find_motifs(tmp_path / "flows.csv", out=tmp_path / "out", given_groups=GROUPS[:-1])
     assert stamps(tmp_path / "out") == before
+
+
+def test_sensitivity_tells_a_finding_of_light_links_and_lasts_while_its_layer_does(tmp_path):
+    group = GROUPS["group"].to_numpy()
+    light = regional(0) * np.where(group[:, None] == group, 1e-6, 1)
+    flows = flows_of(light=light, heavy=regional(1))
+    tables = find_motifs(flows, sensitivity=True, aggregate=False, out=tmp_path, **QUICK)
+    found, repeated = tables["effects"].query("verdict != 'none'"), tables["sensitivity"]
+    pd.testing.assert_frame_equal(
+        repeated[["layer", "measure", "ratio"]], found[["layer", "measure", "ratio"]].reset_index(drop=True)
+    )
+    triangles = repeated.query("measure == 'triangles'").set_index("layer")
+    assert triangles.holds.to_dict() == {"heavy": True, "light": False}
+    assert "lightest" in triangles.fails_without["light"]
+    assert not re.search(r"\bn\d+\b", (tmp_path / "report" / "sensitivity.csv").read_text())
+
+    with pytest.warns(UserWarning, match="sensitivity leaves out 1 layer"):
+        later = find_motifs(flows_of(light=light, heavy=regional(2)), aggregate=False, out=tmp_path, **QUICK)
+    assert set(later["sensitivity"].layer) == {"light"}

@@ -40,6 +40,11 @@ def money(plan: LayerPlan) -> Cost:
     return Cost(0.001 + 4e-6 * plan.layer.links, 1000 * plan.layer.links)
 
 
+def sensitivity(plan: LayerPlan) -> Cost:
+    seconds, _ = _drawing(plan, plan.settings.samples, 2e-8)
+    return Cost(10 * seconds, money(plan).memory)
+
+
 def scoring(plan: LayerPlan) -> Cost:
     per_sample = 4e-6 * len(plan.models) * len(plan.statistics)
     return Cost(0.002 + per_sample * plan.settings.samples + 3e-7 * plan.layer.links, 150 * plan.layer.links)

@@ -16,7 +16,7 @@ from triads_cli.nulls.fitted import MOST_WEIGHTED_PAIRS
 from triads_cli.pipeline.motifs.ensembles import fit_summaries, read_counts
 from triads_cli.pipeline.motifs.layers import read_links
 from triads_cli.pipeline.motifs.plan import Contents, LayerPlan, ModelPlan
-from triads_cli.pipeline.motifs.verdicts import read_baselines
+from triads_cli.pipeline.motifs.verdicts import read_baselines, read_sensitivity
 from triads_cli.report.motifs.disclosure import assess
 
 Notes = Mapping[str, Any]
@@ -28,7 +28,7 @@ _OUT_OF_REACH = (
 )
 
 
-def score_layer(plan: LayerPlan, fit_notes: Sequence[Notes]) -> Rows:
+def score_layer(plan: LayerPlan, fit_notes: Sequence[Notes], has_sensitivity: bool) -> Rows:
     """Return one layer's rows of the report's tables. `fit_notes` are those of its models' fits."""
     level = Level(plan.settings.alpha, plan.settings.samples)
     ensembles = {model.name: _ensemble(model, notes) for model, notes in zip(plan.models, fit_notes, strict=True)}
@@ -43,6 +43,8 @@ def score_layer(plan: LayerPlan, fit_notes: Sequence[Notes]) -> Rows:
             parts["motifs"].append(motifs)
             parts["findings"].append(finding)
         parts["fits"] += [new_rows("fits", 1, model=model.name, **part) for part in fit_summaries(model, notes)]
+    if has_sensitivity:
+        parts["sensitivity"] = [read_sensitivity(plan)]
     rows = {name: np.concatenate(arrays, dtype=arrays[0].dtype) for name, arrays in parts.items()}
     for table in rows.values():
         table["layer"], table["period"] = plan.layer.key
@@ -85,6 +87,8 @@ def report_tables(
     ledger = pd.DataFrame(map(msgspec.structs.asdict, contents.ledger)).assign(input="flows")
     tables = {"layers": conformed("layers", layers), "ledger": conformed("ledger", ledger)}
     tables |= {name: frame_of(name, (rows[name] for rows in scored)) for name in _SCORED}
+    if repeated := [rows["sensitivity"] for rows in scored if "sensitivity" in rows]:
+        tables["sensitivity"] = frame_of("sensitivity", repeated)
     for table in tables.values():
         if "label" in table:
             table["label"] = table["layer"].map(labels).astype(object)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,7 +20,7 @@ from triads_cli.pipeline.motifs.scoring import assess_layer, report_tables, scor
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import new_record
 from triads_cli.pipeline.runner import Task
-from triads_cli.pipeline.stages import Reading, Step, Study
+from triads_cli.pipeline.stages import Given, Reading, Step, Study, reportable
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import STAGE_FOLDERS
 from triads_cli.report.motifs.summary import summary
@@ -171,6 +172,11 @@ class MotifStudy(Study[MotifSettings]):
         settings |= {"given": self.settings.given, "public": self.is_public}
         made_from = [file.key for file in self._scored_files()], list(self.failures.items()), self.layer_labels
         report = Report(self.workspace.root, new_record(self.manifest, settings, made_from))
+        if 0 < len(self._repeated) < len(self.fitted):
+            changed = counted(len(self.fitted) - len(self._repeated), "layer")
+            log.warning(
+                "The report's sensitivity leaves out %s that changed since. Run `triads sensitivity` again.", changed
+            )
         if report.is_current():
             log.info("report: up to date")
         else:
@@ -209,8 +215,16 @@ class MotifStudy(Study[MotifSettings]):
     def _parts(self) -> Iterator[tuple[ModelPlan, int]]:
         return ((model, part) for plan in self.fitted for model in plan.models for part in range(len(model.parts)))
 
+    @cached_property
+    def _repeated(self) -> set[LayerKey]:
+        """The layers for which `triads sensitivity` has been run, and still holds."""
+        plans = self.fitted if self.settings.calibration and (self.workspace.root / "sensitivity").exists() else []
+        return {plan.layer.key for plan in plans if not self.lacks(plan.sensitivity)}
+
     def _scored_files(self) -> Iterator[Artifact]:
         for plan in self.fitted:
+            if plan.layer.key in self._repeated:
+                yield plan.sensitivity
             yield from (file for model in plan.models for file in model.counts)
             if self.settings.calibration:
                 yield from (plan.money, *(file for model in plan.models for file in model.chain))
@@ -220,10 +234,26 @@ class MotifStudy(Study[MotifSettings]):
         tasks = []
         for plan in self.fitted:
             fit_notes = [self.notes(model.fit) or {} for model in plan.models]
-            tasks.append(Task(partial(score_layer, plan, fit_notes), *costs.scoring(plan)))
+            tasks.append(
+                Task(partial(score_layer, plan, fit_notes, plan.layer.key in self._repeated), *costs.scoring(plan))
+            )
         weighted = [] if self.is_public else [plan for plan in self.plans if plan.layer.weight is not None]
         tasks += [Task(partial(assess_layer, plan), *costs.assessing(plan)) for plan in weighted]
         done = self.runner.run("report", tasks)
         scored, assessed = done[: len(self.fitted)], done[len(self.fitted) :]
         tables = report_tables(self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)
         report.publish(tables, None if self.is_public else stacked(assessed), self.settings.disclosure)
+
+
+def check_sensitivity(out: Path, given: Given, show: Show | None = None) -> None:
+    """Repeat the tests behind every finding on thinned layers, and add to the report whether each holds."""
+    with reportable(MotifStudy, out, given) as study:
+        if not study.settings.calibration:
+            raise InputError(f"{out} has no verdicts to check. Run `triads report {out} --calibration` first.")
+        tasks = {
+            plan.layer.key: Task(partial(verdicts.repeat_tests, plan), *costs.sensitivity(plan))
+            for plan in study.fitted
+        }
+        study.do("sensitivity", [Step(tasks[plan.layer.key], plan.sensitivity) for plan in study.fitted])
+        study.publish(None if study.settings.quiet else show)
+        study.finish()

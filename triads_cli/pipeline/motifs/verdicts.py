@@ -1,17 +1,22 @@
-"""The tasks of the tests behind a layer's verdicts, and their files: `calibration/`, `given/` and `money/`."""
+"""The tasks of the tests behind a layer's verdicts, and their files.
+
+Those are in `calibration/`, `given/`, `money/` and `sensitivity/`.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from triads_cli.data.arrays import Floats
+from triads_cli.data.arrays import Array, Floats
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import CLOSED
-from triads_cli.motifs.counts import ChainCounts, count_arm, count_chain, count_test, count_to_hub, joined
-from triads_cli.motifs.effects import Baseline
+from triads_cli.motifs.counts import ChainCounts, count_arm, count_chain, count_test, count_to_hub, count_triads, joined
+from triads_cli.motifs.effects import Baseline, Level, effect_rows
 from triads_cli.motifs.given import given_counts, link_classes
 from triads_cli.motifs.money import MoneyTest, money_test
+from triads_cli.motifs.sensitivity import Finding, Sensitivity, sensitivity
+from triads_cli.motifs.tables import new_rows
 from triads_cli.nulls.chain import Hub
 from triads_cli.nulls.keys import Key
 from triads_cli.pipeline.motifs.ensembles import long_columns
@@ -21,6 +26,7 @@ from triads_cli.pipeline.motifs.plan import LayerPlan, ModelPlan
 from triads_cli.pipeline.store import Artifact
 
 _MONEY_COLUMNS = [name for name in MoneyTest._fields if name != "obstacle"]
+_SENSITIVITY = ["measure", "triad", "verdict", "ratio", *Sensitivity._fields]
 
 
 def chain_key(plan: ModelPlan) -> Key:
@@ -66,6 +72,32 @@ def weigh_money(plan: LayerPlan) -> None:
     }
     table = layer_table(plan.layer.key, {name: pa.array(values, from_pandas=True) for name, values in content.items()})
     plan.money.write(table, {baseline: test.obstacle for baseline, test in tests.items()})
+
+
+def repeat_tests(plan: LayerPlan) -> None:
+    """Find out which of a layer's findings hold without its lightest links and its leading nodes."""
+    network, settings = read_links(plan, with_weights=plan.layer.weight is not None).network, plan.settings
+    degrees, _ = read_baselines(plan, network, count_triads(network.batch())[0])
+    found = effect_rows(Level(settings.alpha, settings.samples), degrees)
+    found = found[found["verdict"] != "none"]
+    triads = [None if np.isnan(triad) else int(triad) for triad in found["triad"]]
+    sides = np.where(found["verdict"] == "motif", 1, -1).tolist()
+    findings = list(map(Finding, found["measure"], triads, sides, found["ratio"]))
+    models, key = [model.model for model in plan.models], plan.random_key("sensitivity")
+    outcomes = sensitivity(network, models, key, settings.samples, settings.alpha, findings)
+    rows = new_rows(
+        "sensitivity", len(found), **{name: found[name] for name in ("measure", "triad", "verdict", "ratio")}
+    )
+    for name in Sensitivity._fields:
+        rows[name] = [getattr(outcome, name) for outcome in outcomes]
+    content = {name: pa.array(rows[name], pa.string() if rows[name].dtype == object else None) for name in _SENSITIVITY}
+    plan.sensitivity.write(layer_table(plan.layer.key, content))
+
+
+def read_sensitivity(plan: LayerPlan) -> Array:
+    """Return the layer's rows of the table `sensitivity`."""
+    table = plan.sensitivity.read(_SENSITIVITY)
+    return new_rows("sensitivity", len(table), **{name: table[name].to_numpy() for name in _SENSITIVITY})
 
 
 def read_baselines(plan: LayerPlan, network: Network, observed: Floats) -> tuple[Baseline, Baseline | None]:
