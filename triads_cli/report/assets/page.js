@@ -251,7 +251,7 @@ class Listing {
     return hits.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
   }
 
-  build(wanted = Math.max(Number(address().get(this.keys.rows)) || 0, FIRST_ROWS)) {
+  build(wanted = Math.max(Number(address().get(this.keys.rows)) || 0, this.shown.length > 2 * FIRST_ROWS ? FIRST_ROWS : Infinity)) {
     const built = this.body.childElementCount;
     for (let extra = built - wanted; extra > 0; extra--) this.body.lastChild.remove();
     for (const item of this.shown.slice(built, wanted)) this.body.append(this.row(item));

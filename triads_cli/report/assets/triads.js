@@ -25,14 +25,15 @@ function baselineSwitch() {
 function ratioText(ratio, moreDigits = 0) {
   if (ratio == null) return "";
   if (ratio < 0.1 || ratio >= 100) return amount(ratio, 2 + moreDigits);
-  return ratio.toFixed(moreDigits + (ratio < 1.195 ? 2 : ratio < 9.95 ? 1 : 0));
+  return ratio.toFixed(moreDigits + (ratio < 1.495 ? 2 : ratio < 9.95 ? 1 : 0));
 }
 
 function intervalText(low, high) {
   if (low == null) return "";
   if (high == null) return `at least ${ratioText(low)}`;
-  const [isNarrow, isUneven] = [ratioText(low) === ratioText(high), low < 1.195 && 1.195 <= high && high < 1.5];
-  return `${ratioText(low, Number(isNarrow))} to ${ratioText(high, Number(isNarrow || isUneven))}`;
+  if (low >= 1.15 && low < 1.45 && high >= 1.495) return `${low.toFixed(1)} to ${ratioText(high)}`;
+  const moreDigits = Number(ratioText(low) === ratioText(high));
+  return `${ratioText(low, moreDigits)} to ${ratioText(high, moreDigits)}`;
 }
 
 const explainedText = (share) => (share == null ? "" : share >= 0.995 ? "all" : share < 0.005 ? "none" : `${Math.round(100 * share)}%`);
@@ -158,7 +159,7 @@ const baselineOption = () => (baseline() === "degrees" ? {} : { baseline: baseli
 /** A column that draws each row's ratio, low and high on one logarithmic scale, which holds all the ratios. */
 function drawnColumn(rows) {
   const largest = Math.max(1, ...rows.filter(({ ratio }) => ratio).map(({ ratio }) => Math.max(ratio, 1 / ratio)));
-  const reach = [2, 4].find((end) => end >= largest) ?? 10 ** Math.ceil(Math.log10(largest));
+  const reach = [2, 4, 10, 25].find((end) => end >= largest) ?? 10 ** Math.ceil(Math.log10(largest));
   const place = (ratio) => Math.max(0, Math.min(100, 50 + (50 * Math.log(ratio)) / Math.log(reach)));
   const at = (ratio, name, text = "") => element("span", { class: name, style: `left: ${place(ratio)}%` }, text);
   const scale = (...parts) => element("div", { class: "scale", "aria-hidden": true }, ...parts);
@@ -279,7 +280,7 @@ function step(by) {
 /** A trend's panels stand in as many columns as the screen has room for. */
 function drawTrend(id, spec, rows, options) {
   const [links, panels] = spec.vconcat;
-  const columns = Math.max(1, Math.min(4, Math.floor(byId("layer").clientWidth / 250)));
+  const columns = Math.max(1, Math.min(4, Math.floor(byId("layer").clientWidth / 262)));
   const shown = rows.some(({ ratio }) => ratio != null) ? rows : [];
   draw(id, { vconcat: [links, { ...panels, columns }] }, shown, { figure: "trend", ...options, ...baselineOption() });
 }

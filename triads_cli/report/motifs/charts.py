@@ -78,7 +78,9 @@ def matrix(names: Sequence[str], topics: Sequence[Topic], cells: list[Row]) -> S
 def ratios(effects: list[Row]) -> Spec:
     """Draw one layer's rows of `effects` as a table, with each ratio and its interval on a logarithmic axis."""
     sizes = [abs(log(row["ratio"])) for row in effects if row["ratio"]]
-    reach = next(end for end in (2, 4, *(10**power for power in range(1, 300))) if log(end) >= max(sizes, default=0))
+    reach = next(
+        end for end in (2, 4, 10, 25, *(10**power for power in range(2, 300))) if log(end) >= max(sizes, default=0)
+    )
     rows, headings, y = [], [], 0
     for title, members in groupby(effects, key=lambda row: TOPICS[row["topic"]].group):
         headings.append({"y": (y := y + 30) - 10, "text": title})
@@ -130,33 +132,38 @@ def ratios(effects: list[Row]) -> Spec:
     }
 
 
-def trend(periods: Sequence[str], *, is_typical: bool = False) -> Spec:
+def trend(periods: Sequence[str], *, is_typical: bool = False, has_weak: bool = False) -> Spec:
     """Draw ratios over time under the layer's size, without data: the page and `triads plot` each add the rows.
 
     A row has `period`, `links`, `topic`, `ratio`, `low`, `high` and `outcome`. Mutual pairs and triangles always have
-    a panel, and another topic has one if it has a finding in some period.
+    a panel, and another topic has one if it has a finding in at least a tenth of the periods.
     """
     labelled = periods[:: -max(1, -(-len(periods) * (max(map(len, periods)) + 3) // 30))]
     axis = {"values": list(labelled), "labelAngle": 0, "labelFontSize": 10}
     x = {"field": "period", "type": "ordinal", "title": None, "scale": {"domain": list(periods)}, "axis": axis}
-    size = {"width": 205, "height": 115}
-    links = quantity("links", None, aggregate="max", scale={"nice": 4}, axis={"tickCount": 4, "format": ",d"})
-    y = quantity("ratio", None, scale={"zero": False, "nice": 4}, axis={"tickCount": 4, "minExtent": 28})
-    look = _outcome_look(set(_OUTCOMES) - ({"weak motif", "weak anti-motif"} if is_typical else set()))
+    size = {"width": 195, "height": 125}
+    links = quantity(
+        "links", None, aggregate="max", scale={"nice": 4}, axis={"tickCount": 4, "format": ",d", "minExtent": 40}
+    )
+    y = quantity("ratio", None, scale={"zero": False, "nice": 4}, axis={"tickCount": 4, "minExtent": 40})
+    look = _outcome_look(set(_OUTCOMES) if has_weak else set())
     spread = "lower quartile" if is_typical else "low", "upper quartile" if is_typical else "high"
     points = {"x": x, "y": y, **look, "tooltip": tooltip(period="period", ratio="ratio", low=spread[0], high=spread[1])}
     titles = {position: topic.title for position, topic in enumerate(TOPICS)}
     header = {"labelExpr": renamed({str(key): title for key, title in titles.items()}), "labelAnchor": "start"}
-    header |= {"labelFontSize": 11, "labelFontWeight": "bold", "labelColor": theme.INK, "labelPadding": 4}
+    header |= {"labelFontSize": 10.5, "labelFontWeight": "bold", "labelColor": theme.INK, "labelPadding": 4}
     panels = {
         "transform": [
             {"filter": "isValid(datum.ratio)"},
             {"calculate": "datum.outcome == 'none' ? 0 : 1", "as": "found"},
             {
-                "joinaggregate": [{"op": "max", "field": name, "as": f"most_{name}"} for name in ("found", "ratio")],
+                "joinaggregate": [
+                    {"op": "sum", "field": "found", "as": "findings"},
+                    {"op": "max", "field": "ratio", "as": "most_ratio"},
+                ],
                 "groupby": ["topic"],
             },
-            {"filter": f"datum.most_found || datum.topic < {len(TOTALS)}"},
+            {"filter": f"10 * datum.findings >= {len(periods)} || datum.topic < {len(TOTALS)}"},
             # The interval of a rare triad can reach so high that it would flatten the rest.
             {
                 "calculate": "min(isValid(datum.high) ? datum.high : MAX_VALUE, 2 * max(1, datum.most_ratio))",
@@ -165,10 +172,11 @@ def trend(periods: Sequence[str], *, is_typical: bool = False) -> Spec:
         ],
         "facet": {"field": "topic", "type": "ordinal", "title": None, "header": header},
         "columns": 4,
+        "spacing": {"row": 20, "column": 10},
         "spec": size
         | {
             "layer": [
-                mark("rule", {"y": {"datum": 1, "type": "quantitative"}}, color=theme.MUTED, aria=False),
+                guide("rule", {"y": {"datum": 1, "type": "quantitative"}}, color=theme.MUTED),
                 mark(
                     "rule", {"x": x, "y": y | {"field": "low"}, "y2": {"field": "top"}}, color=theme.PALE, strokeWidth=3
                 ),
@@ -182,7 +190,7 @@ def trend(periods: Sequence[str], *, is_typical: bool = False) -> Spec:
         mark("bar", {"x": x, "y": links}, color=theme.PALE),
         guide("rule", {"y": {"datum": 4, "type": "quantitative"}}, opacity=0),  # keeps the ticks on whole numbers
     ]
-    title = {"text": "Links in the median layer" if is_typical else "Links", "fontSize": 11, "frame": "group"}
+    title = {"text": "Links in the median layer" if is_typical else "Links", "fontSize": 10.5, "frame": "group"}
     return {"vconcat": [size | {"height": 80, "title": title, "layer": bars}, panels]}
 
 
@@ -265,7 +273,7 @@ def _matrix_key(topics: Sequence[Topic], y: float, margin: float, has_weak: bool
     examples = [
         ("motif", 2.0, "more than expected"),
         ("anti-motif", 0.5, "less than expected"),
-        ("none", 1.3, "no finding"),
+        ("none", 1.1, "no finding"),
     ]
     examples += [("weak motif", 2.0, "weak: may be chance among this many layers")] if has_weak else []
     boxes, texts, x = [], [], margin

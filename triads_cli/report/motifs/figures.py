@@ -75,7 +75,8 @@ def trend(results: TriadResults, choice: Choice) -> Figure:
     if all(row["ratio"] is None for row in rows):
         return Figure(charts.message("Nothing here could be tested, in any period."), title, "")
     subtitle = [f"Observed over expected {results.baselines[baseline]}. {bars}", NO_TEST_OF_CHANGE]
-    return Figure(with_rows(charts.trend(results.periods, is_typical=is_typical), rows), title, subtitle)
+    spec = charts.trend(results.periods, is_typical=is_typical, has_weak=any("weak" in row["outcome"] for row in rows))
+    return Figure(with_rows(spec, rows), title, subtitle)
 
 
 def profile(results: TriadResults, choice: Choice) -> Figure:

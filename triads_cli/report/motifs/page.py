@@ -154,7 +154,7 @@ def _details(results: TriadResults, keys: list[LayerKey], notes: list[list[str]]
 def _charts(results: TriadResults) -> dict[str, Any]:
     fewest = min(map(len, results.own_layers.values()))
     return {
-        "trend": charts.trend(results.periods),
+        "trend": charts.trend(results.periods, has_weak=bool(results.effects["is_weak"].any())),
         "typicalTrend": charts.trend(results.periods, is_typical=True),
         "profile": paper_charts.profile(results.models, "band"),
         "shares": {name: paper_charts.shares([name]) for name in results.statistics},

@@ -1,6 +1,7 @@
 """A triad report's tables, arranged as its sentences, its page and its figures all need them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from triads_cli.data.arrays import Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
+from triads_cli.motifs.counts import NO_TRIADS
 from triads_cli.report.motifs.topics import TOPICS, Topic
 from triads_cli.report.results import Results, Row, records
 from triads_cli.text import listed
@@ -155,11 +157,13 @@ class TriadResults(Results):
 
     @cached_property
     def ensemble_notes(self) -> dict[str, list[LayerKey]]:
-        """The layers that each note on the published ensembles concerns. A note in `findings` may start with why a
-        test was not possible, which `effects` tells already.
+        """The layers that each note on the weighted ensembles concerns.
+
+        A note in `findings` may start with why a test was not possible, which `effects` tells already.
         """
-        findings, obstacles = self.tables["findings"], self.effects["note"].dropna().unique().tolist()
-        noted = findings.loc[findings["note"].fillna("") != "", ["layer", "period", "note"]].drop_duplicates()
+        findings, obstacles = self.tables["findings"], [*self.effects["note"].dropna().unique(), NO_TRIADS]
+        is_noted = (findings["statistic"] != "count") & (findings["note"].fillna("") != "")
+        noted = findings.loc[is_noted, ["layer", "period", "note"]].drop_duplicates()
         notes: dict[str, list[LayerKey]] = defaultdict(list)
         for layer, period, note in noted.itertuples(index=False):
             if rest := reduce(str.removeprefix, obstacles, note).strip():
@@ -191,10 +195,23 @@ class TriadResults(Results):
         """A period's own layers: by their largest finding, weak ones after the others, and then by their links."""
 
         def strength(key: LayerKey) -> tuple[tuple[bool, bool, float], int]:
-            found = ((True, not effect.is_weak, effect.size) for effect in self.findings.get(key, ()))
+            found = ((True, not effect.is_weak, effect.size) for effect in leading(self.findings.get(key, ())))
             return max(found, default=(False, False, 0.0)), self.layers[key]["links"]
 
         return sorted(self.own_layers[period], key=strength, reverse=True)
+
+
+def leading(findings: Iterable[Effect]) -> list[Effect]:
+    """Pick from findings, largest first, one each of mutual pairs, triangles, closed triads and money.
+
+    Open triads only mirror the closed ones, so one is picked only where no other count has a finding.
+    """
+    largest: dict[str, Effect] = {}
+    for effect in findings:
+        largest.setdefault("open" if effect.topic.is_open else effect.topic.measure, effect)
+    if largest.keys() & {"mutual pairs", "triangles", "count"}:
+        largest.pop("open", None)
+    return sorted(largest.values(), key=lambda effect: effect.is_weak)
 
 
 def topic_positions(table: pd.DataFrame) -> Ints:

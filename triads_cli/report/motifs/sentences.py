@@ -5,7 +5,7 @@ from math import isfinite
 from typing import NamedTuple
 
 from triads_cli.data.layers import LayerKey
-from triads_cli.report.motifs.results import Effect, TriadResults
+from triads_cli.report.motifs.results import Effect, TriadResults, leading
 from triads_cli.report.motifs.topics import Topic
 from triads_cli.report.results import Row
 from triads_cli.text import amount, counted, listed
@@ -28,15 +28,17 @@ def ratio_text(ratio: float, more_digits: int = 0) -> str:
     """Write a ratio as in 0.031, 0.40, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
     if ratio < 0.1:
         return f"{ratio:.{2 + more_digits}g}"
-    return f"{ratio:,.{more_digits + (2 if ratio < 1.195 else 1 if ratio < 9.95 else 0)}f}"
+    return f"{ratio:,.{more_digits + (2 if ratio < 1.495 else 1 if ratio < 9.95 else 0)}f}"
 
 
 def interval_text(low: float, high: float) -> str:
-    """Write an interval, with another digit if its ends would look the same, or as uneven as 1.06 to 1.2."""
+    """Write an interval, with a digit less if it is wide, and one more if its ends would look the same."""
     if not isfinite(high):
         return f"at least {ratio_text(low)}"
-    is_narrow, is_uneven = ratio_text(low) == ratio_text(high), low < 1.195 <= high < 1.5
-    return f"{ratio_text(low, is_narrow)} to {ratio_text(high, is_narrow or is_uneven)}"
+    if 1.15 <= low < 1.45 and high >= 1.495:
+        return f"{low:.1f} to {ratio_text(high)}"
+    more_digits = int(ratio_text(low) == ratio_text(high))
+    return f"{ratio_text(low, more_digits)} to {ratio_text(high, more_digits)}"
 
 
 def rounded(expected: float) -> str:
@@ -51,19 +53,6 @@ def explained_text(share: float) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def leading(findings: Iterable[Effect]) -> list[Effect]:
-    """Pick from findings, largest first, one each of mutual pairs, triangles, closed triads and money.
-
-    Open triads only mirror the closed ones, so one is picked only where no other count has a finding.
-    """
-    largest: dict[str, Effect] = {}
-    for effect in findings:
-        largest.setdefault("open" if effect.topic.is_open else effect.topic.measure, effect)
-    if largest.keys() & {"mutual pairs", "triangles", "count"}:
-        largest.pop("open", None)
-    return sorted(largest.values(), key=lambda effect: effect.is_weak)
 
 
 def statement(results: TriadResults, key: LayerKey, effect: Effect) -> Statement:
@@ -127,7 +116,8 @@ def _given_remark(usual: Effect, given: Effect, words: str) -> str:
     if usual.topic.is_money:
         figures = f"A factor of {ratio_text(usual.ratio)} from the two ends, {ratio_text(given.ratio)} {words}"
     else:
-        figures = f"{amount(usual.observed)} observed; {rounded(usual.expected)} expected from degrees, {rounded(given.expected)} {words}"
+        figures = f"{amount(usual.observed)} observed; {rounded(usual.expected)} expected from degrees, "
+        figures += f"{rounded(given.expected)} {words}"
     if given.verdict == "none":
         rest = "No finding remains"
     else:
@@ -140,5 +130,5 @@ def _given_remark(usual: Effect, given: Effect, words: str) -> str:
 def _sensitivity_remark(row: Row) -> str:
     ratios = f"(ratios of {interval_text(row['ratio_min'], row['ratio_max'])})"
     if row["holds"]:
-        return f"It holds in every test of sensitivity {ratios}."
+        return f"It holds without the lightest links or the leading node {ratios}."
     return f"It does not hold without {row['fails_without'].replace('; ', ', nor without ')} {ratios}."

@@ -11,16 +11,16 @@ from typing import NamedTuple
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.effects import stands_out
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
-from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer
+from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer, leading
 from triads_cli.report.motifs.sentences import (
     NO_TRIADS,
     Statement,
     explained_text,
     interval_text,
     layer_notes,
-    leading,
     ratio_text,
     rounded,
+    sentence,
     statement,
 )
 from triads_cli.report.motifs.topics import TOTALS, Topic
@@ -73,34 +73,18 @@ def scope(results: TriadResults, period: str) -> str:
 
 def baseline_sentence(results: TriadResults) -> str:
     """Say what "expected" means."""
-    kept = "suppliers, users and mutual partners" if results.models[-1] == "reciprocal" else "suppliers and users"
-    return f"Counts are set against random networks in which each node keeps its degrees: its numbers of {kept}."
+    text = "Counts are set against random networks in which each node keeps its degrees: its numbers of suppliers and users"
+    if results.models[-1] != "reciprocal":
+        return f"{text}."
+    return f"{text}, and for triads and triangles also its number of mutual partners."
 
 
 def story(results: TriadResults, period: str) -> Story:
     if not results.is_calibrated:
         return _published_story(results, period)
     layers = results.ranked(period)
-    if len(layers) == 1:
-        return _story_of_one_layer(results, layers[0])
-    found = [key for key in layers if key in results.findings]
-    shared = _shared(results, period)
-    lists = []
-    if shared:
-        exceptions = _exceptions(results, period, found)
-        told = {entry.key for entry in exceptions}
-        largest = _largest(results, [key for key in found if key not in told], _MOST_BESIDE_A_STORY, shared)
-        lists = [("Exceptions: findings that few layers have", exceptions), ("The largest other effects", largest)]
-    elif found:
-        heading = f"The largest effects, of {len(found):,} layers with a finding"
-        lists = [(heading if found[_MOST_LAYERS:] else "The findings", _largest(results, found, _MOST_LAYERS, shared))]
-    return Story(
-        _headline(results, period, found, shared),
-        _evidence(results, period),
-        [_shared_statement(results, period, topic, row) for topic, row in _worth_telling(shared).items()],
-        [(heading, entries) for heading, entries in lists if entries],
-        _advice(results, period, found, shared),
-    )
+    told = _story_of_one_layer(results, layers[0]) if len(layers) == 1 else _story_of_layers(results, period, layers)
+    return _with_sensitivity(results, period, told)
 
 
 def over_time(results: TriadResults) -> list[Entry]:
@@ -135,8 +119,57 @@ def over_time(results: TriadResults) -> list[Entry]:
         statements = [
             _trend_statement(results, first[name, topic], last[name, topic], series[name][topic]) for topic in told
         ]
-        entries.append(Entry(last[name, told[0]][0], results.title(name), statements))
+        start, end = first[name, told[0]][0], last[name, told[0]][0]
+        links = f"The links go from {results.layers[start]['links']:,} to {results.layers[end]['links']:,}."
+        statements[0] = statements[0]._replace(remarks=(links,))
+        entries.append(Entry(end, results.title(name), statements))
     return entries
+
+
+def _story_of_layers(results: TriadResults, period: str, ranked: list[LayerKey]) -> Story:
+    found = [key for key in ranked if key in results.findings]
+    shared = _shared(results, period)
+    if shared:
+        exceptions = _exceptions(results, period, found)
+        told = {entry.key for entry in exceptions}
+        largest = _largest(results, [key for key in found if key not in told], _MOST_BESIDE_A_STORY, shared)
+        heading = "The largest other effects" if exceptions else "The largest effects"
+        lists = [("Exceptions, which few layers have", exceptions), (heading, largest)]
+    else:
+        heading = f"The largest effects, of {len(found):,} layers with a finding"
+        lists = [(heading if found[_MOST_LAYERS:] else "The findings", _largest(results, found, _MOST_LAYERS, shared))]
+    return Story(
+        _headline(results, period, found, shared),
+        _evidence(results, period),
+        [_shared_statement(results, period, topic, row) for topic, row in _worth_telling(shared).items()],
+        [(heading, entries) for heading, entries in lists if entries],
+        _advice(results, period, found, shared),
+    )
+
+
+def _with_sensitivity(results: TriadResults, period: str, told: Story) -> Story:
+    """Add how many findings hold, and the largest that do not, unless they are told already."""
+    checks = [
+        (key, effect, results.sensitivity[key, effect.topic]["holds"])
+        for key in results.own_layers[period]
+        for effect in results.findings.get(key, ())
+        if (key, effect.topic) in results.sensitivity
+    ]
+    if not checks:
+        return told
+    holding = sum(holds for _, _, holds in checks)
+    tally = (
+        f"Without the lightest links or the leading node, {holding:,} of {counted(len(checks), 'finding')} "
+        f"{'holds' if holding == 1 else 'hold'}."
+    )
+    known = {(entry.key, each.topic) for _, entries in told.lists for entry in entries for each in entry.statements}
+    failing = [(key, effect) for key, effect, holds in checks if not holds and (key, effect.topic) not in known]
+    failing.sort(key=lambda pair: (pair[1].topic.is_open, pair[1].is_weak, -pair[1].size))
+    entries = [_entry(results, key, [effect]) for key, effect in failing[:_MOST_BESIDE_A_STORY]]
+    heading = f"{'The largest of the other' if failing[len(entries) :] else 'Other'} findings that do not hold"
+    return told._replace(
+        evidence=[*told.evidence, tally], lists=[*told.lists, *([(heading, entries)] if entries else [])]
+    )
 
 
 def _test_of(results: TriadResults, period: str, topic: Topic) -> Row:
@@ -156,10 +189,10 @@ def _shared(results: TriadResults, period: str) -> dict[Topic, Row]:
 
 def _worth_telling(shared: dict[Topic, Row]) -> dict[Topic, Row]:
     """Keep mutual pairs and triangles, then the most widespread closed triad and money, and then further ones."""
-    by_spread = sorted(shared, key=lambda topic: -max(shared[topic]["above"], shared[topic]["below"]))
+    by_spread = sorted(shared, key=lambda topic: (-_alike(shared[topic]), -abs(shared[topic]["ratio_median"] - 1)))
     firsts = {topic.measure: topic for topic in reversed(by_spread)}.values()
     kept = list(dict.fromkeys([*firsts, *by_spread]))[:_MOST_SHARED]
-    return {topic: row for topic, row in shared.items() if topic in kept}
+    return {topic: shared[topic] for topic in sorted(kept, key=lambda topic: topic not in TOTALS)}
 
 
 def _is_above(typical: Row) -> bool:
@@ -205,32 +238,41 @@ def _alike(typical: Row) -> int:
 def _evidence(results: TriadResults, period: str) -> list[str]:
     """Say for each test how many layers have a finding, beside the number that chance gives."""
     sentences = []
-    for what, topic in (("the counts of triads", Topic("triangles")), ("money", Topic("money", 5))):
-        test = _test_of(results, period, topic)
-        if topic in results.topics and test.get("tested"):
-            found, chance = int(test["with_verdict"]), rounded(test["expected_by_chance"])
-            text = f"In {what}, {f'{found:,}' if found else 'none'} of {counted(test['tested'], 'tested layer')} "
-            text += f"{'have' if found > 1 else 'has'} a finding"
-            if test["exceeds_chance"]:
-                text += f", clearly more than the {chance} that chance gives"
-            elif found:
-                text += f"; chance alone gives up to {chance} on average"
-            sentences.append(f"{text}.")
+    typical = results.typical[period, "degrees"]
+    for what, measure in (("the counts of triads", "count"), ("money", "money")):
+        topics = [topic for topic in typical if topic.measure == measure and not topic.is_open]
+        if not topics:
+            continue
+        test = _test_of(results, period, topics[0])
+        found, chance = int(test["with_verdict"]), rounded(test["expected_by_chance"])
+        text = f"In {what}, {_share_of_layers(found, test['tested'])} a finding"
+        if test["exceeds_chance"]:
+            text += f", clearly more than the {chance} that chance gives"
+        elif found:
+            text += f"; chance alone gives up to {chance} on average"
+        sentences.append(f"{text}.")
+        commonest = max(topics, key=lambda topic: _alike(typical[topic]))
+        if test["exceeds_chance"] and (row := typical[commonest])["exceeds_chance"] and not row["is_common"]:
+            sentences.append(
+                f"The commonest is {_comparative(commonest, _is_above(row))}, in {counted(_alike(row), 'layer')}; "
+                f"the median layer's ratio is {ratio_text(row['ratio_median'])}."
+            )
     if words := results.baselines.get("given"):
         tested = [results.given[key] for key in results.own_layers[period] if key in results.given]
         remaining = sum(any(effect.verdict != "none" and not effect.is_weak for effect in own) for own in tested)
-        sentences.append(
-            f"{words[0].upper()}{words[1:]}, {f'{remaining:,}' if remaining else 'none'} of "
-            f"{counted(len(tested), 'tested layer')} {'have' if remaining > 1 else 'has'} a finding that is not weak."
-        )
+        sentences.append(sentence(f"{words}, {_share_of_layers(remaining, len(tested))} a finding that is not weak"))
     return sentences
+
+
+def _share_of_layers(found: int, tested: int) -> str:
+    return f"{amount(found) if found else 'none'} of {counted(tested, 'tested layer')} {'have' if found > 1 else 'has'}"
 
 
 def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row) -> Statement:
     ratio, side = ratio_text(row["ratio_median"]), "above" if _is_above(row) else "below"
     text = (
         f"{_comparative(topic, _is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
-        f"{ratio} times the expected (half of the layers: {interval_text(row['ratio_q1'], row['ratio_q3'])})"
+        f"{ratio} times the expected (middle half: {interval_text(row['ratio_q1'], row['ratio_q3'])})"
     )
     remarks = []
     if (given := results.typical[period, "given"].get(topic)) and given["explained_median"] is not None:
@@ -242,7 +284,9 @@ def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row
     checks = [results.sensitivity.get((key, topic)) for key in results.own_layers[period]]
     verdict = "motif" if _is_above(row) else "anti-motif"
     if holds := [check["holds"] for check in checks if check and check["verdict"] == verdict]:
-        remarks.append(f"It holds in every test of sensitivity in {sum(holds):,} of {counted(len(holds), 'layer')}.")
+        remarks.append(
+            f"Without the lightest links or the leading node, it holds in {sum(holds):,} of {counted(len(holds), 'layer')}."
+        )
     return Statement(topic, verdict, ratio, text, tuple(remarks))
 
 
@@ -353,7 +397,6 @@ def _trend_statement(
         f"{ratio_text(effect.ratio)} ({interval_text(effect.ratio_low, effect.ratio_high)}) in {key.period}"
         for key, effect in (first, last)
     )
-    links = " to ".join(f"{results.layers[key]['links']:,}" for key, _ in (first, last))
-    text = f"the ratio of {topic.title.lower()} goes from {start} to {end}"
-    remark = f"It is a finding in {len(found):,} of {counted(len(results.periods), 'period')}. Links go from {links}."
-    return Statement(topic, max(verdicts, key=verdicts.count), ratio_text(last[1].ratio), text, (remark,))
+    lasting = f"a finding in {len(found):,} of {counted(len(results.periods), 'period')}"
+    text = f"the ratio of {topic.title.lower()} goes from {start} to {end}; {lasting}"
+    return Statement(topic, max(verdicts, key=verdicts.count), ratio_text(last[1].ratio), text)

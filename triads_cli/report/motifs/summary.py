@@ -117,9 +117,9 @@ def _cautions(results: TriadResults) -> Iterator[str]:
     if untested and own[1:]:
         tests = listed(f"{test} in {counted(layers, 'layer')}" for test, layers in untested.items())
         yield f"Not testable: {tests}. The page says why."
-    if results.sensitivity:
+    if results.sensitivity and results.periods[1:]:
         holding = sum(row["holds"] for row in results.sensitivity.values())
-        yield f"Of {counted(len(results.sensitivity), 'finding')}, {holding:,} hold in every test of sensitivity."
+        yield f"Over all periods, {holding:,} of {counted(len(results.sensitivity), 'finding')} held in the repeats."
     if borderline := int(results.effects["borderline"].sum()):
         yield f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."
     for note, names in results.ensemble_notes.items():
