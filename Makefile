@@ -9,9 +9,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OUT ?= out/results
+RELEASED := 3a3fe96
 
 # make would expand these to put them in each command's environment, and so run a name such as $(shell ...).
-unexport INPUT OUT CONFIG JOBS QUIET TECHNOLOGIES PRODUCTS
+unexport INPUT OUT CONFIG JOBS QUIET TECHNOLOGIES PRODUCTS GRAPH_TOOL
 
 # A name stays one word of plain text in the shell, whatever it holds. Only a leading ~/ is left to the shell.
 quoted = $(subst @@'~/,~/',$(if $(filter ~/%,$(firstword $(value $(1)))),@@)'$(subst ','\'',$(value $(1)))')
@@ -61,14 +62,17 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 calibration: $(VENV)/.installed
 	$(BIN)/python -m tests.validation.calibration
 
 # The peers get an environment of their own: they are run to compare, and are no dependency. NuMeTriS needs SciPy.
-bench: $(VENV)/.installed $(VENV)-peers/.installed
+bench: $(VENV)/.installed $(VENV)-peers/.installed $(VENV)-released/.installed
 	$(BIN)/python -m tests.benchmarks.bench_triads $(call option,--flows,INPUT) $(call option,--config,CONFIG) \
-		--peers $(VENV)-peers/bin/python
+		--peers $(VENV)-peers/bin/python $(call option,--graph-tool,GRAPH_TOOL)
+	$(BIN)/python -m tests.benchmarks.bench_release --released $(VENV)-released/bin/python
+	$(BIN)/python -m tests.benchmarks.bench_workers
 	$(BIN)/python -m tests.benchmarks.bench_shapes
 	$(BIN)/python -m tests.benchmarks.bench_ingest
 	$(BIN)/python -m tests.benchmarks.bench_synergy $(call option,--technologies,TECHNOLOGIES) $(call option,--products,PRODUCTS)
@@ -89,4 +93,10 @@ $(VENV)/.installed-lint: $(VENV)/.installed-test
 $(VENV)-peers/.installed:
 	$(PYTHON) -m venv $(VENV)-peers
 	$(VENV)-peers/bin/python -m pip install --quiet NuMeTriS scipy igraph
+	@touch $@
+
+$(VENV)-released/.installed:
+	$(PYTHON) -m venv $(VENV)-released
+	git archive --prefix=released/ -o $(VENV)-released/source.tar $(RELEASED)
+	$(VENV)-released/bin/python -m pip install --quiet $(VENV)-released/source.tar
 	@touch $@

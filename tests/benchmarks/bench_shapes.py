@@ -56,6 +56,7 @@ def interfaces(industries, layer_count):
             "make all again": make_all,
             "explain a layer": partial(timed, "explain", out, "--layer", "Cereals", "--triad", 9),
             "explain the aggregate": partial(timed, "explain", out, "--layer", "(all)", "--triad", 5),
+            "sensitivity": partial(timed, "sensitivity", staged, "-q"),
             "plot": partial(timed, "plot", out, "--layer", "Cereals", "-o", Path(name, "figure.pdf")),
             "compare": partial(timed, "compare", out, staged, "--check"),
         }

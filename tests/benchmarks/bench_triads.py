@@ -1,4 +1,4 @@
-"""The triad commands beside the cost of the random numbers, and beside NuMeTriS and igraph."""
+"""The triad commands beside the cost of the random numbers, and beside NuMeTriS, igraph and graph-tool."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -18,11 +19,10 @@ from tests.benchmarks.measuring import fastest, line, timed
 from triads_cli.data.patterns import TRIADS
 from triads_cli.example.economy import economy
 from triads_cli.motifs.census import census
-from triads_cli.nulls.binary import fit_binary
-from triads_cli.nulls.sampling import ensemble
-from triads_cli.nulls.weights import fit_weights
-from triads_cli.pipeline.motifs import layers
-from triads_cli.pipeline.motifs.study import Study
+from triads_cli.motifs.counts import count_chain
+from triads_cli.nulls.fitted import fit_model
+from triads_cli.pipeline.motifs.layers import read_links
+from triads_cli.pipeline.motifs.study import MotifStudy
 
 SAMPLES = 500
 SECTIONS = ("run", "stages", "peers", "start", "slashdot")
@@ -39,12 +39,12 @@ def yardstick(links):
 
 
 def runs(folder, reading, plain, study):
-    links = SAMPLES * sum(job.layer.links for job in study.jobs)
+    links = SAMPLES * sum(plan.layer.links * len(plan.models) for plan in study.plans)
     unit = yardstick(links)
     line("yardstick", f"{unit:.2f} s for {links:,} sampled links")
-    line("run --no-calibration", plain, f"{plain.seconds / unit:.2f} yardsticks (most 5, goal 2.5)")
+    line("run --no-calibration", plain, f"{plain.seconds / unit:.2f} yardsticks (most 3.5)")
     full = timed("run", *reading, "-o", folder / "full")
-    line("run", full, f"{full.seconds / plain.seconds:.2f} times --no-calibration (most 4, goal 2.5)")
+    line("run", full, f"{full.seconds / unit:.2f} yardsticks (most 5, goal 4)")
     line("the same run again", timed("run", *reading, "-o", folder / "full"))
     line("report alone", timed("report", folder / "full", "--alpha", 0.04, "-q"))
     line("index.html", f"{(folder / 'full/report/index.html').stat().st_size / 1e6:.1f} MB")
@@ -97,35 +97,45 @@ def against_igraph(python, network, folder):
 
 def peers(folder, python, study):
     """On the layer closest to the paper's median."""
-    layer = min(study.layers, key=lambda layer: abs(layer.nodes - 149))
-    jobs = [job for job in study.jobs if job.layer == layer]
-    network, _ = layers.read(jobs[0].links, jobs[0].is_weighted)
+    plan = min(study.plans, key=lambda plan: abs(plan.layer.nodes - 149))
+    layer, network = plan.layer, read_links(plan).network
     print(f"On the layer with {layer.nodes} nodes and {layer.links} links, in one process:")
     counting = against_igraph(python, network, folder)
-    theirs = peer(python, "numetris", network, folder) if jobs[0].is_weighted else {}
-    for job in jobs:
+    theirs = peer(python, "numetris", network, folder) if plan.uses_weights else {}
+    for job in plan.models:
 
         def fit(job=job):
-            multipliers = fit_binary(network, job.model).multipliers
-            rates = np.array([part.rates for part in fit_weights(network, multipliers)])
-            return ensemble(multipliers, rates if job.is_weighted else None, job.key())
+            return fit_model(network, job.model).ensemble(job.random_key())
 
-        def measure(model, job=job):
-            return [census(batch, job.statistics) for batch in model.batches(range(SAMPLES))]
+        def measure(model):
+            return [census(batch, plan.statistics) for batch in model.batches(range(SAMPLES))]
 
         model = fit()
         whole, one = fastest(lambda: measure(fit())), fastest(lambda model=model: measure(model)) / SAMPLES
-        if slow := theirs.get(job.model_name):
+        if slow := theirs.get(job.name):
             line(
-                f"{job.model_name}: fit and 500 samples",
+                f"{job.name}: fit and 500 samples",
                 f"{whole * 1e3:.1f} ms",
                 f"NuMeTriS {slow:.1f} s: {slow / whole:,.0f} times (least 1,000)",
             )
         line(
-            f"{job.model_name}: one sample",
+            f"{job.name}: one sample",
             f"{one * 1e6:.1f} us",
             f"igraph {counting * 1e3:.2f} ms: {counting / one:.0f} times (least 100)",
         )
+
+
+def against_graph_tool(folder, python, study):
+    """The count test's chain, on a layer of median size and on a large one."""
+    if subprocess.run([python, "-c", "import graph_tool"], capture_output=True, check=False).returncode:
+        return print("graph-tool is not installed. Name a Python that has it with GRAPH_TOOL=.")
+    by_size = sorted(study.plans, key=lambda plan: plan.layer.links)
+    for plan in (by_size[len(by_size) // 2], by_size[len(by_size) * 9 // 10]):
+        network, directed = read_links(plan).network, plan.models[0]
+        slow = peer(python, "graph-tool", network, folder)
+        one = fastest(partial(count_chain, network, directed.model, directed.random_key(), SAMPLES), 5) / SAMPLES
+        comparison = f"graph-tool {slow * 1e3:.1f} ms: {slow / one:,.0f} times"
+        line(f"{network.links:,} links: one step of the chain", f"{one * 1e6:.1f} us", comparison)
 
 
 def start(folder, small):
@@ -142,7 +152,7 @@ def slashdot(folder, python):
         return
     reading = ("--no-header", "--source-column", 1, "--target-column", 2, "--no-calibration", "-q")
     whole = timed("run", file, "-o", folder / "slashdot", *reading)
-    network, _ = layers.read(Study.stored(folder / "slashdot", {}).jobs[0].links, is_weighted=False)
+    network = read_links(MotifStudy.stored(folder / "slashdot", {}).plans[0]).network
     slow, batch = against_igraph(python, network, folder), network.batch()
     one = fastest(lambda: census(batch, ["count"]))
     line("Slashdot: one census", f"{one * 1e3:.0f} ms", f"igraph {slow:.0f} s: {slow / one:,.0f} times (least 500)")
@@ -154,6 +164,7 @@ def main():
     parser.add_argument("--flows", type=Path, help="default: a generated economy of the paper's size")
     parser.add_argument("--config", type=Path, help="says how to read the flows")
     parser.add_argument("--peers", help="a Python that has NuMeTriS and igraph")
+    parser.add_argument("--graph-tool", default="python3", help="a Python that may have graph-tool")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
@@ -167,13 +178,14 @@ def main():
                 economy(862, 187, 0)[0].to_parquet(flows)
             reading = (flows, "-q", "--samples", SAMPLES, *(("--config", chosen.config) if chosen.config else ()))
             plain = timed("run", *reading, "-o", folder / "plain", "--no-calibration")
-            study = Study.stored(folder / "plain", {})
+            study = MotifStudy.stored(folder / "plain", {})
         if "run" in chosen.sections:
             runs(folder, reading, plain, study)
         if "stages" in chosen.sections:
             stages(folder, reading, plain)
         if "peers" in chosen.sections and chosen.peers:
             peers(folder, chosen.peers, study)
+            against_graph_tool(folder, chosen.graph_tool, study)
         if "start" in chosen.sections:
             start(folder, small)
         if "slashdot" in chosen.sections:

@@ -1,4 +1,4 @@
-"""Times one peer on one network. Runs in the peers' own environment: peers.py numetris|igraph NETWORK.npz"""
+"""Times one peer on one network. Runs in the peers' own environment: peers.py NAME NETWORK.npz"""
 
 import json
 import sys
@@ -38,5 +38,22 @@ def igraph(links):
     return {"seconds": min(seconds), "census": {code: census[code] for code in links["codes"].tolist()}}
 
 
+def graph_tool(links):
+    """Seconds for one rewired and counted network, on one core."""
+    from graph_tool import Graph, openmp_set_num_threads
+    from graph_tool.clustering import motif_significance
+
+    openmp_set_num_threads(1)
+    graph, samples = Graph(directed=True), 50
+    graph.add_edge_list(np.column_stack([links["source"], links["target"]]))
+    start = time.perf_counter()
+    motif_significance(graph, 3, n_shuffles=samples)
+    return (time.perf_counter() - start) / (samples + 1)
+
+
 if __name__ == "__main__":
-    print(json.dumps({"numetris": numetris, "igraph": igraph}[sys.argv[1]](np.load(sys.argv[2]))))
+    print(
+        json.dumps(
+            {"numetris": numetris, "igraph": igraph, "graph-tool": graph_tool}[sys.argv[1]](np.load(sys.argv[2]))
+        )
+    )

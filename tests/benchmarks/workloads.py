@@ -35,3 +35,11 @@ def dense(nodes, share):
 
 def with_long_names(flows, length):
     return flows.assign(**{end: flows[end].astype(str).str.pad(length, fillchar="é") for end in ("source", "target")})
+
+
+def places_of(nodes, groups=12):
+    """Coordinates for the nodes, scattered round the centres of their groups."""
+    rng = np.random.default_rng(0)
+    group = rng.integers(groups, size=len(nodes))
+    latitude, longitude = (rng.uniform(40, 55, (groups, 2))[group] + rng.normal(0, 1, (len(nodes), 2))).T
+    return pd.DataFrame({"node": nodes, "group": group, "latitude": latitude, "longitude": longitude})
