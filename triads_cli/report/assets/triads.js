@@ -30,8 +30,8 @@ function ratioText(ratio, moreDigits = 0) {
 
 function intervalText(low, high) {
   if (low == null) return "";
-  if (high == null) return `at least ${ratioText(low)}`;
-  if (low >= 1.15 && low < 1.45 && high >= 1.495) return `${low.toFixed(1)} to ${ratioText(high)}`;
+  if (high == null) return low > 0 ? `at least ${ratioText(low)}` : "";
+  if (low >= 1.15 && low < 1.495 && high >= 1.55) return `${low.toFixed(1)} to ${ratioText(high)}`;
   const moreDigits = Number(ratioText(low) === ratioText(high));
   return `${ratioText(low, moreDigits)} to ${ratioText(high, moreDigits)}`;
 }
@@ -167,7 +167,7 @@ function drawnColumn(rows) {
   return {
     heading: scale(...[1 / reach, 1, reach].map((tick) => at(tick, "", amount(tick)))),
     class: "drawn",
-    show: ({ ratio, low, high }) => (ratio == null ? scale() : scale(range(low, high), at(ratio, "point"))),
+    show: ({ ratio, low, high }) => (ratio == null || (!ratio && high == null) ? scale() : scale(range(low, high), ratio ? at(ratio, "point") : "")),
   };
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from math import isfinite, log
+from math import log
 
 from triads_cli.data.patterns import TRIADS
 from triads_cli.report import theme
@@ -91,7 +91,7 @@ def ratios(effects: list[Row]) -> Spec:
     x = quantity("ratio", None, scale=scale, axis={"values": ticks, "format": ",~g", "labelFlush": False})
     at = {"y": quantity("y", scale=None)}
     look = _outcome_look({row["outcome"] for row in effects})
-    shown = [row for row in rows if row["Ratio"]]
+    shown = [row for row in rows if row["Ratio"] and row["95% interval"]]
     return {
         "width": 900,
         "height": y + 4,
@@ -127,7 +127,10 @@ def ratios(effects: list[Row]) -> Spec:
                 ),
                 shown,
             ),
-            with_rows(mark("point", at | look | {"x": x}, size=80, opacity=1, strokeWidth=1.5), shown),
+            with_rows(
+                mark("point", at | look | {"x": x}, size=80, opacity=1, strokeWidth=1.5),
+                [row for row in rows if row["ratio"]],
+            ),
         ],
     }
 
@@ -219,7 +222,6 @@ def _outcome_look(present: set[str]) -> dict[str, Spec]:
 
 def _ratio_row(effect: Row, reach: float) -> Row:
     topic, has_ratio = TOPICS[effect["topic"]], effect["ratio"] is not None
-    low, high = (min(max(effect[end] or 0, 1 / reach), reach) for end in ("ratio_low", "ratio_high"))
     untested = "not testable" if effect["outcome"] == "untested" else ""
     return {
         "triad": topic.triad or "",
@@ -229,9 +231,9 @@ def _ratio_row(effect: Row, reach: float) -> Row:
         "Expected": "" if effect["expected"] is None else rounded(effect["expected"]),
         "Ratio": ratio_text(effect["ratio"]) if has_ratio else "",
         "95% interval": interval_text(effect["ratio_low"], effect["ratio_high"]) if has_ratio else untested,
-        "ratio": max(effect["ratio"] or 0, 1 / reach),
-        "low": low,
-        "high": high,
+        "ratio": effect["ratio"],
+        "low": max(effect["ratio_low"] or 0, 1 / reach),
+        "high": min(effect["ratio_high"] or reach, reach),
         "outcome": effect["outcome"],
     }
 
@@ -239,12 +241,11 @@ def _ratio_row(effect: Row, reach: float) -> Row:
 def _box(cell: Row, x: float, y: float) -> Row:
     """A finding is tinted, the more so the larger it is, and a weak one is only outlined. triads.js does the same."""
     outcome, ratio = cell["outcome"], cell["ratio"]
-    size = cell["size"] if cell["size"] is not None and isfinite(cell["size"]) else 0
     return {
         **{"x": x, "x2": x + _CELL_WIDTH - 2, "y": y + 1, "y2": y + _CELL_HEIGHT - 1},
         "outcome": outcome,
         "color": _SIDES.get(outcome.removeprefix("weak "), theme.GRID),
-        "opacity": min(0.62, 0.17 + 0.3 * size) if outcome in _SIDES else 0.35,
+        "opacity": min(0.62, 0.17 + 0.3 * cell["size"]) if outcome in _SIDES else 0.35,
         "text": "" if ratio is None else ratio_text(ratio),
     }
 
@@ -275,7 +276,7 @@ def _matrix_key(topics: Sequence[Topic], y: float, margin: float, has_weak: bool
         ("anti-motif", 0.5, "less than expected"),
         ("none", 1.1, "no finding"),
     ]
-    examples += [("weak motif", 2.0, "weak: may be chance among this many layers")] if has_weak else []
+    examples += [("weak motif", 2.0, "weak, so it may be chance")] if has_weak else []
     boxes, texts, x = [], [], margin
     for outcome, ratio, meaning in examples:
         boxes.append(_box({"outcome": outcome, "ratio": ratio, "size": 0.5}, x, y))

@@ -71,7 +71,7 @@ def trend(results: TriadResults, choice: Choice) -> Figure:
             for row in matching(_rows_of(results.effects, keys), baseline=baseline)
             if not TOPICS[row["topic"]].is_open
         ]
-        title, bars = f"{results.title(name)} over time", "Bars are 95% intervals."
+        title, bars = f"{results.title(name)} over time", "Bars are 95% intervals; very long ones are cut."
     if all(row["ratio"] is None for row in rows):
         return Figure(charts.message("Nothing here could be tested, in any period."), title, "")
     subtitle = [f"Observed over expected {results.baselines[baseline]}. {bars}", NO_TEST_OF_CHANGE]

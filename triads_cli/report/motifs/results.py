@@ -108,7 +108,9 @@ class TriadResults(Results):
         is_weak = (verdict != "none") & (effects["q"] > self.alpha).to_numpy(bool)
         outcome = np.where(effects["tested"], verdict, "untested")
         outcome[is_weak] = "weak " + outcome[is_weak]
-        return effects.assign(topic=topic_positions(effects), is_weak=is_weak, outcome=outcome)
+        return effects.assign(
+            topic=topic_positions(effects), size=effects["size"].fillna(0), is_weak=is_weak, outcome=outcome
+        )
 
     @cached_property
     def topics(self) -> list[Topic]:

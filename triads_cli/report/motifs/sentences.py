@@ -1,6 +1,5 @@
 """One layer's results in words."""
 
-from collections.abc import Iterable
 from math import isfinite
 from typing import NamedTuple
 
@@ -26,16 +25,18 @@ class Statement(NamedTuple):
 
 def ratio_text(ratio: float, more_digits: int = 0) -> str:
     """Write a ratio as in 0.031, 0.40, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
+    if not isfinite(ratio):
+        return ""
     if ratio < 0.1:
         return f"{ratio:.{2 + more_digits}g}"
     return f"{ratio:,.{more_digits + (2 if ratio < 1.495 else 1 if ratio < 9.95 else 0)}f}"
 
 
-def interval_text(low: float, high: float) -> str:
+def interval_text(low: float, high: float | None) -> str:
     """Write an interval, with a digit less if it is wide, and one more if its ends would look the same."""
-    if not isfinite(high):
-        return f"at least {ratio_text(low)}"
-    if 1.15 <= low < 1.45 and high >= 1.495:
+    if high is None or not isfinite(high):
+        return f"at least {ratio_text(low)}" if low > 0 else ""
+    if 1.15 <= low < 1.495 and high >= 1.55:
         return f"{low:.1f} to {ratio_text(high)}"
     more_digits = int(ratio_text(low) == ratio_text(high))
     return f"{ratio_text(low, more_digits)} to {ratio_text(high, more_digits)}"

@@ -73,7 +73,8 @@ def scope(results: TriadResults, period: str) -> str:
 
 def baseline_sentence(results: TriadResults) -> str:
     """Say what "expected" means."""
-    text = "Counts are set against random networks in which each node keeps its degrees: its numbers of suppliers and users"
+    text = "Counts are set against random networks in which each node keeps its degrees: its numbers of "
+    text += "suppliers and users"
     if results.models[-1] != "reciprocal":
         return f"{text}."
     return f"{text}, and for triads and triangles also its number of mutual partners."
