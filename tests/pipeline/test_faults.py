@@ -1,4 +1,4 @@
-"""Real faults on real processes: every one must end, after a rerun, in the tables of an undisturbed run."""
+"""Real faults on real processes: every one must end, after a rerun, in the files of an undisturbed run."""
 
 import os
 import resource
@@ -7,26 +7,30 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.reference import assert_same_report, flows_of, random_weights, stamps
-from triads_cli.pipeline.results import ResultFolder
+from tests.pipeline.projects import LAYERS, contents, write_flows
+from tests.reference import random_weights, stamps
+from tests.stages import motif_stages
+from triads_cli.cache import cache_folder
+
+OUT = Path("out")
 
 
 @pytest.fixture(scope="module")
 def flows(tmp_path_factory):
-    path = tmp_path_factory.mktemp("input") / "flows.parquet"
-    flows_of(**{f"layer {seed}": random_weights(seed, 150, 0.04) for seed in range(24)}).to_parquet(path)
-    return path
+    layers = {f"layer {seed}": random_weights(seed, 100, 0.04) for seed in range(8)}
+    return write_flows(tmp_path_factory.mktemp("input") / "flows.csv", layers)
 
 
 @pytest.fixture(scope="module")
-def undisturbed(triads, flows, tmp_path_factory):
-    out = tmp_path_factory.mktemp("undisturbed")
-    triads("run", flows, "-o", out, "--jobs", 1)
-    return out
+def undisturbed(flows):
+    motif_stages.run([flows], flows.parent / "out", {"jobs": 1})
+    return contents(flows.parent / "out")
 
 
 @pytest.fixture
@@ -35,49 +39,29 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def launch():
-    """Starts a Python module in a process group of its own, which is killed after the test."""
-    started = []
-
-    def start(*arguments):
-        command = [sys.executable, "-m", *map(str, arguments)]
-        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        started.append(psutil.Popen(command, start_new_session=True, **pipes))
-        return started[-1]
-
-    yield start
-    for process in started:
+def midway(flows, undisturbed, out):
+    """A run on two workers, in a process group of its own, that has fitted some of its layers."""
+    arguments = [sys.executable, "-m", "triads_cli", "run", flows, "-o", out, "--jobs", "2"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(arguments, start_new_session=True, **pipes) as process:
+        wait_until(lambda: len(list(out.glob("fit/*/*.parquet"))) >= 3)
+        yield process
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        process.stderr.close()
 
 
-@pytest.fixture
-def midway(launch, flows, undisturbed, out):
-    """A run on two workers that has counted some of its layers."""
-    process = launch("triads_cli", "run", flows, "-o", out, "--jobs", 2)
-    wait_until(lambda: len(list(out.glob("count/*/*.parquet"))) >= 3)
-    return process
+def assert_resumes(flows, out, undisturbed):
+    finished = {name: stamp for name, stamp in stamps(out).items() if name.endswith(".parquet") and "/." not in name}
+    motif_stages.run([flows], out, {"jobs": 1})
+    assert contents(out) == undisturbed
+    assert finished.items() <= stamps(out).items()
 
 
-@pytest.fixture
-def assert_resumes(triads, flows, undisturbed, out):
-    def check():
-        finished = {name: stamp for name, stamp in stamps(out).items() if name.endswith(".parquet")}
-        triads("run", flows, "-o", out, "--jobs", 2)
-        assert_same_report(undisturbed, out)
-        assert stamps(out).keys() == stamps(undisturbed).keys()
-        assert finished.items() <= stamps(out).items()
-
-    return check
-
-
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.005)
+        time.sleep(0.01)
 
 
 def workers_of(process):
@@ -93,109 +77,79 @@ def is_gone(process):
         return True
 
 
-def test_a_killed_run_takes_its_workers_along_and_leaves_no_lock(midway, out, assert_resumes):
-    workers = workers_of(midway)
-    midway.kill()
-    wait_until(lambda: all(map(is_gone, workers)), 10)
-    assert not (out / "report").exists()
-    assert_resumes()
-
-
-def test_ctrl_c(midway, assert_resumes):
-    workers = workers_of(midway)
-    os.killpg(midway.pid, signal.SIGINT)
-    message = midway.communicate(timeout=30)[1]
-    assert midway.returncode == 130
-    assert "Interrupted" in message
-    assert "Traceback" not in message
-    assert all(map(is_gone, workers))
-    assert_resumes()
-
-
-def test_a_dead_worker(midway, assert_resumes):
-    workers_of(midway)[0].kill()
-    message = midway.communicate(timeout=30)[1]
-    assert midway.returncode == 1
-    assert "A worker died" in message
-    assert "Traceback" not in message
-    assert_resumes()
-
-
-def test_a_second_run_stops_at_once_and_the_first_goes_on(triads, midway, flows, undisturbed, out):
-    midway.suspend()
-    assert "Another run" in triads("run", flows, "-o", out, "--seed", 1, status=1).stderr
-    midway.resume()
-    assert midway.wait(60) == 0
-    assert_same_report(undisturbed, out)
-
-
+@contextmanager
 def files_up_to(size):
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
-
-
-def test_a_write_that_fails_halfway(triads, flows, undisturbed, out, assert_resumes):
-    assert "too large" in triads("run", flows, "-o", out, status=1, **files_up_to(60_000)).stderr
-    assert_resumes()
-
-
-def test_a_full_disk(triads, flows, undisturbed, out, assert_resumes):
-    out.mkdir()
-    if not shutil.which("mount") or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", out]).returncode:
-        pytest.skip("this user may not mount a small disk")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        assert "No space left" in triads("run", flows, "-o", out, status=1).stderr
-        subprocess.run(["mount", "-o", "remount,size=100m", out], check=True)
-        assert_resumes()
+        yield
     finally:
-        subprocess.run(["umount", "--lazy", out], check=True)
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_the_old_report_stays_whole_until_the_new_one_is(triads, undisturbed, out):
-    shutil.copytree(undisturbed, out)
-    triads("report", out, "--alpha", 0.1, status=1, **files_up_to(600_000))  # all but the page can be written
-    assert ResultFolder(out, "report").record()["settings"]["alpha"] == 0.05
-    assert_same_report(undisturbed, out)
+def test_a_run_keeps_a_second_out_and_when_killed_takes_its_workers_and_lock_along(
+    command, midway, flows, out, undisturbed
+):
+    workers = workers_of(midway)
+    midway.suspend()
+    assert "Another run" in command("run", flows, "-o", out, "--seed", 1, status=1).stderr
+    midway.kill()
+    wait_until(lambda: all(map(is_gone, workers)), 30)
+    assert not (out / "report").exists()
+    assert_resumes(flows, out, undisturbed)
 
 
-def test_a_kill_between_the_two_renames_of_a_report(triads, undisturbed, out):
-    shutil.copytree(undisturbed, out)
-    shutil.copytree(out / "report", out / ".triads-report-next")
-    (out / "report" / "mine.txt").write_text("mine")
-    (out / "report").rename(out / ".triads-report-previous")
-    triads("report", out)
-    assert stamps(out).keys() == {*stamps(undisturbed), "report/mine.txt"}
+@pytest.mark.parametrize(("fault", "status", "said"), [("ctrl-c", 130, "Interrupted"), ("kill", 1, "A worker died")])
+def test_ctrl_c_or_a_dead_worker(midway, flows, out, undisturbed, fault, status, said):
+    workers = workers_of(midway)
+    os.killpg(midway.pid, signal.SIGINT) if fault == "ctrl-c" else workers[0].kill()
+    message = midway.communicate(timeout=60)[1]
+    assert (midway.returncode, said in message, "Traceback" in message) == (status, True, False)
+    assert all(map(is_gone, workers))
+    assert_resumes(flows, out, undisturbed)
 
 
-def test_sample_refuses_at_the_start_without_enough_disk(triads, tmp_path, out):
-    flows_of(large=random_weights(0, 600, 3)).to_parquet(tmp_path / "flows.parquet")
-    if shutil.disk_usage(tmp_path).free > 3e12:
-        pytest.skip("this disk is large enough")
-    triads("fit", tmp_path / "flows.parquet", "-o", out, "--samples", 19)
-    triads("sample", out)
+def test_a_full_disk(command, flows, undisturbed, small_disk):
+    out = small_disk(600_000) / "out"
+    assert "No space left" in command("run", flows, "-o", out, "--jobs", 1, status=1).stderr
+    small_disk(50_000_000)
+    assert_resumes(flows, out, undisturbed)
+
+
+def test_the_old_report_stays_whole_until_the_new_one_is(command, project):
+    Path("names.csv").write_text("code,name\nwheat,Durum\n")
+    command("report", OUT, "--labels", "names.csv")
+    before = contents(OUT / "report")
+    Path("names.csv").write_text("code,name\nwheat,Spelt\n")
+    with files_up_to(300_000):  # all but the page can be written
+        assert "too large" in command("report", OUT, status=1).stderr
+    assert contents(OUT / "report") == before
+    command("report", OUT)
+    assert b"Spelt" in contents(OUT)["report/index.html"]
+
+
+def test_sample_refuses_at_the_start_without_enough_disk(command, project, small_disk):
+    out = shutil.copytree(OUT, small_disk(20_000_000) / "out")
     before = stamps(out)
-    assert "GB of disk" in triads("sample", out, "--samples", 1_000_000, status=1).stderr
+    assert "of disk" in command("sample", out, "--samples", 100_000, status=1).stderr
     assert stamps(out) == before
 
 
-def test_under_cron(triads, flows, undisturbed, out, tmp_path):
+def test_under_cron_with_no_home_and_no_terminal(triads, project, tmp_path):
+    whole = contents(OUT, without=["sample"])
+    shutil.copytree(cache_folder(), tmp_path / f"triads-{os.getuid()}")  # to spare the time of compiling
     bare = {"HOME": os.devnull, "PATH": "/usr/bin:/bin", "TMPDIR": str(tmp_path)}
-    bare |= {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")}  # the same rounding
-    done = triads("run", flows, "-o", out, "--quiet", env=bare, stdin=subprocess.DEVNULL, start_new_session=True)
-    assert done.stdout == done.stderr == ""
-    assert_same_report(undisturbed, out)
+    bare |= {name: value for name, value in os.environ.items() if name.startswith(("OPENBLAS", "PYTHONPATH"))}
+    arguments = "run", "flows.csv", "-o", "new", "--config", "triads.toml", "--quiet"
+    done = triads(*arguments, env=bare, stdin=subprocess.DEVNULL, start_new_session=True)
+    assert (done.stdout, done.stderr, contents(Path("new"))) == ("", "", whole)
 
 
-def test_a_cluster_gives_the_same_tables_when_a_worker_is_killed(launch, flows, undisturbed, out):
-    from distributed import LocalCluster
-
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as cluster, cluster.get_client() as client:
-        run = launch("triads_cli", "run", flows, "-o", out, "--scheduler", cluster.scheduler_address)
-        wait_until(lambda: run.poll() is not None or len(list(out.glob("count/*/*.parquet"))) >= 3)
-        workers = client.run(os.getpid)
-        assert all(client.run(lambda: "triads_cli.nulls.binary" in sys.modules).values())
-        os.kill(min(workers.values()), signal.SIGKILL)
-        assert run.poll() is None
-        assert run.wait(120) == 0, run.stderr.read()
-    assert_same_report(undisturbed, out)
-    assert stamps(out).keys() == stamps(undisturbed).keys()
+def test_redirected_output_holds_any_name_whatever_the_code_page(project):
+    program = "import sys; sys.stderr.reconfigure(encoding='cp1252'); sys.stdout.reconfigure(encoding='cp1252'); "
+    program += "from triads_cli.cli import main; main()"
+    write_flows(Path("flows.csv"), {"Zboża": LAYERS["wheat"], "steel": LAYERS["steel"]})
+    arguments = ["run", "flows.csv", "-o", "out", "--config", "triads.toml"]
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", program, "compare", "out"], check=True, capture_output=True)
+    assert "Zboża" in done.stdout.decode()

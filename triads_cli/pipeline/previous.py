@@ -100,6 +100,12 @@ class Previous:
         if self.folder.root.exists():
             self._follow_permissions()
 
+    def notes(self, artifact: Artifact) -> dict[str, Any] | None:
+        """Return the notes of a kept file that could stand in for `artifact`, or None if there is none."""
+        name = artifact.path.relative_to(self.live.root)
+        found = (replace(artifact, path=place.root / name).notes() for place in (self.folder, self._unfinished))
+        return next((notes for notes in found if notes is not None), None)
+
     def sample_bytes(self) -> int:
         """Return the disk that giving up the stored samples would free."""
         live = {path.stat().st_ino for path in self.live.stage_files(["sample"])}

@@ -138,6 +138,7 @@ class Study(ABC, Generic[SettingsType]):
         self._changed = [name for name, value in manifest.settings.items() if value != self.manifest.settings.get(name)]
         self.runner, self.previous = Runner(settings), Previous(workspace)
         self._notes: dict[Path, dict[str, Any] | None] = {}
+        self._will_take_back = False  # whether `commit` is still to come, and will look in `previous/`
 
     @classmethod
     @contextmanager
@@ -190,6 +191,7 @@ class Study(ABC, Generic[SettingsType]):
         """Lock and open a folder whose fits are all there."""
         with _in_use(Workspace(out, cls.analysis)):
             study = cls.stored(out, given)
+            study._will_take_back = not is_same_run(study.workspace.manifest(), study.manifest)
             study.require([*study.layer_files(), *(step.makes for step in study.fit_steps())], "fit")
             yield study
 
@@ -213,15 +215,17 @@ class Study(ABC, Generic[SettingsType]):
             log.info("labels: no name for %s: %s", counted(len(unnamed), f"{kind} code"), listing(unnamed))
 
     def notes(self, artifact: Artifact) -> dict[str, Any] | None:
-        """What the file's writer noted, or None until the file is up to date."""
-        if self._notes.get(artifact.path) is None:
-            self._notes[artifact.path] = artifact.notes()
-        return self._notes[artifact.path]
+        """Return what the file's writer noted, or None unless it is up to date or `commit` will take it back."""
+        if self._has(artifact):
+            return self._notes[artifact.path]
+        return self.previous.notes(artifact) if self._will_take_back else None
 
     def lacks(self, artifact: Artifact) -> bool:
+        """Tell whether the file has still to be made."""
         return self.notes(artifact) is None
 
     def undone(self, steps: Iterable[Step]) -> list[Step]:
+        """Return the steps whose files have still to be made."""
         return [step for step in steps if self.lacks(step.makes)]
 
     def require(self, artifacts: Iterable[Artifact], stage: str) -> None:
@@ -253,7 +257,7 @@ class Study(ABC, Generic[SettingsType]):
             log.info("%s", note)
         for warning in self.manifest.warnings:
             log.warning("%s", warning)
-        old = self.workspace.stored_manifest()
+        old, self._will_take_back = self.workspace.stored_manifest(), False
         outdated = self.workspace.outdated(self.folders, self.files(), self._has)
         if old is None or is_same_run(old, self.manifest):
             self.workspace.save(self.manifest)
@@ -282,7 +286,9 @@ class Study(ABC, Generic[SettingsType]):
         log.info("%s: %s", stage, "done" if steps else "up to date")
 
     def _has(self, artifact: Artifact) -> bool:
-        return not self.lacks(artifact)
+        if self._notes.get(artifact.path) is None:
+            self._notes[artifact.path] = artifact.notes()
+        return self._notes[artifact.path] is not None
 
     def _replace(self, old: Manifest, outdated: Sequence[Path]) -> None:
         """Move from the `old` manifest to this study's, and tell the user if that replaces any work."""
