@@ -40,11 +40,11 @@ def out(tmp_path):
 
 @pytest.fixture
 def midway(flows, undisturbed, out):
-    """A run on two workers, in a process group of its own, that has fitted some of its layers."""
+    """A run on two workers, in a process group of its own, that has counted some of its layers."""
     arguments = [sys.executable, "-m", "triads_cli", "run", flows, "-o", out, "--jobs", "2"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen(arguments, start_new_session=True, **pipes) as process:
-        wait_until(lambda: len(list(out.glob("fit/*/*.parquet"))) >= 3)
+        wait_until(lambda: len(list(out.glob("count/*/*.parquet"))) >= 3)
         yield process
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)

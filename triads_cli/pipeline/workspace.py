@@ -180,12 +180,12 @@ class Workspace:
         return nearby if Path(nearby).exists() and nearby != os.path.normpath(file) else file
 
     def _acquire_lock(self) -> BaseFileLock:
-        lock: BaseFileLock = FileLock(self.root / _LOCK, timeout=0)
+        lock: BaseFileLock = FileLock(self.root / _LOCK, timeout=0, fallback_to_soft=False)
         try:
             try:
                 lock.acquire()
             except OSError as error:
-                if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+                if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
                     raise
                 lock = SoftFileLock(self.root / ".triads-running.lock", timeout=0)  # this disk has no locks
                 lock.acquire()
