@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.flows import read_flows
+from triads_cli.ingest.panels import read_panel
 from triads_cli.ingest.spec import InputSpec
 
 
@@ -71,5 +74,23 @@ def refusal(flows):
             flows(source, **settings)
         assert "\n" not in str(caught.value)
         return str(caught.value)
+
+    return read
+
+
+@pytest.fixture
+def cases():
+    """Small files with invented values, in the shapes of real downloads."""
+    return Path(__file__).parent / "cases"
+
+
+@pytest.fixture
+def panel(save):
+    """Read the text of a file or a path as a panel, and give its values by year, country and activity."""
+
+    def read(source, **settings):
+        result = read_panel([save(source) if isinstance(source, str) else source], InputSpec(**settings), "products")
+        cells = zip(result.year, result.country, result.activity, result.value, strict=True)
+        return {(result.years[y], result.countries[c], result.activities[a]): value for y, c, a, value in cells}
 
     return read

@@ -107,20 +107,19 @@ def test_a_where_value_that_is_nearly_right_is_refused(links, refusal, slip, mea
     assert links(TRADE, where=(slip, meant)) == [("x", "a", "b", 1)]
 
 
-def test_a_where_value_that_no_file_holds_is_warned_of(links, save, caplog):
-    caplog.set_level("WARNING", "triads")
+def test_a_where_value_that_no_file_holds_is_warned_of(flows, save):
     files = [save(TRADE), save("flow,layer,source,target,weight\nTransit,y,a,b,4\n", "more.csv")]
-    assert len(links(files, where=("flow!=Transit", "flow!=Import"))) == 1
-    assert not caplog.messages
-    assert len(links(files, where=("flow!=Re-export",))) == 3
-    assert 'Its values are "Export", "Import", "Transit"' in caplog.text
+    assert not flows(files, where=("flow!=Transit", "flow!=Import")).warnings
+    assert 'Its values are "Export", "Import", "Transit"' in flows(files, where=("flow!=Re-export",)).warnings[0]
 
 
 def test_rows_that_are_not_selected_are_not_checked(links):
     assert len(links(YEARS + "x,,b,(D),1999,road\n", where=("year=2010",))) == 1
 
 
-@pytest.mark.parametrize("cell", [".", ":", "(D)", "12.5 p", "", "inf", "-inf", "NaN", "1e999", "0x10", "1_000", "5%"])
+@pytest.mark.parametrize(
+    "cell", [".", ":", "(D)", "12.5 k", "5 bn", "3 usd", "", "inf", "-inf", "NaN", "1e999", "0x10", "1_000", "5%"]
+)
 def test_unknown_is_never_zero(flows, refusal, cell):
     content = f"{HEADER}x,a,b,1.5\nx,b,c,{cell}\n"
     message = refusal(content)

@@ -5,15 +5,20 @@ import csv
 import gzip
 import io
 import lzma
+import os
+import threading
 import unicodedata
 import zipfile
 from functools import partial
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from triads_cli.ingest.readers.text import as_utf8
+from triads_cli.ingest.readers import open_table
+from triads_cli.ingest.readers.text import owned_by_arrow
 from triads_cli.ingest.spec import Request, TableSpec
 
 HEADER = ["layer", "source", "target", "weight"]
@@ -71,6 +76,8 @@ SAVED_AS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("weight,", "weight"),
     "notes with line breaks": FRAME.assign(note='two\n"lines"').to_csv(index=False),
+    "footer": CLEAN + '\nSource: Customs, 2024\n"Figures are provisional."\n',
+    "flags": text(",", "{} p".format),
     "row numbers": FRAME.to_csv(index_label="#"),
     "column order": FRAME[HEADER[::-1]].to_csv(index=False),
 }
@@ -162,24 +169,9 @@ def test_an_accent_beyond_the_examined_part_is_utf8_or_refused(flows, refusal, m
 def test_arrow_is_never_lent_pythons_bytes():
     """Its threads would need the interpreter to release them, and now and then abort a run that has just ended."""
     content = CLEAN.encode()
-    buffer = as_utf8("flows.csv", content, Request(TableSpec(), "flows", ()))
+    buffer = owned_by_arrow(content)
     assert buffer.to_pybytes() == content
     assert buffer.address != pa.py_buffer(content).address
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("f.csv", SAVED_AS["windows"]),
-        ("f.csv", SAVED_AS["comments"]),
-        ("f.gz", gzip.compress(CLEAN.encode(), mtime=0)),
-        ("f.xz", lzma.compress(CLEAN.encode())),
-    ],
-    ids=["windows", "comments", "gz", "xz"],
-)
-def test_files_large_enough_to_be_mapped(links, save, monkeypatch, name, content):
-    monkeypatch.setattr("triads_cli.ingest.readers._MAP_ABOVE", 0)
-    assert links(save(content, name)) == LINKS
 
 
 def test_other_encodings_are_named(flows, refusal):
@@ -305,3 +297,91 @@ def test_bad_matrices(refusal):
 def test_a_number_does_not_depend_on_how_others_are_written(links, other):
     content = f"source,target,weight\na,b,{other}\nb,c,1e-120\n"
     assert links(content, min_weight=1e-30) == [("flows", "a", "b", 1234)]
+
+
+def test_a_footer_is_a_note_but_a_cut_row_is_not(flows, refusal, cases, workbook, links):
+    columns = {"layer": 1, "source": 2, "target": 3, "weight": 4}
+    result = flows(cases / "statline.csv", columns=columns)
+    assert (len(result.weight), result.weight.sum()) == (8, 43_257)
+    assert "Bron: CBS" in result.notes[0]
+    assert links(workbook({"Data": [HEADER, *LINKS, [], ["Special value"], [":", "not available"]]})) == LINKS
+    for last in ("Raw met", "Steel", "Raw metal,a"):
+        assert "row 3" in refusal(f"layer,source,target,weight\nRaw metal,a,b,1\n{last}")
+
+
+def test_stata(panel, refusal, save, cases):
+    columns = {"country": "location_code", "activity": "hs_product_code", "value": "export_value"}
+    cells = panel(cases / "atlas.dta", columns=columns)
+    assert (len(cells), cells[2020, "Aland", "Plastics"]) == (18, 8337)
+    assert "damaged" in refusal(save((cases / "atlas.dta").read_bytes()[:300], "cut.dta"))
+
+
+def test_merged_cells(links, refusal, tmp_path):
+    years = pd.concat([FRAME.assign(year=2020), FRAME.assign(year=2021, weight=1.0)])
+    years.set_index(["year", "layer"]).to_excel(tmp_path / "merged.xlsx")
+    assert links(tmp_path / "merged.xlsx", where=("year=2020",)) == LINKS
+    saved_as_text = years.assign(year=years.year.mask(years.year.duplicated()).astype("Int64")).to_csv(index=False)
+    assert "Fill the column down" in refusal(saved_as_text, where=("year=2020",))
+
+
+def test_hidden_sheets_and_errors(links, refusal, workbook):
+    path = workbook({"Old": [HEADER, ["x", "a", "b", "#DIV/0!"]], "New": [["item", *HEADER[1:]], *LINKS]})
+    book = openpyxl.load_workbook(path)
+    book["Old"].sheet_state = "hidden"
+    book.save(path)
+    assert 'sheet "New" has no column "layer"' in refusal(path)
+    assert links(path, columns={"layer": 1}) == LINKS
+    assert '"#DIV/0!", which is the error' in refusal(path, sheet="Old")
+
+
+def test_parquet_checksums(refusal, tmp_path):
+    path = tmp_path / "f.parquet"
+    pq.write_table(pa.table(FRAME), path, compression="none", write_page_checksum=True, write_statistics=False)
+    path.write_bytes(path.read_bytes().replace(b"wheat", b"whaat"))
+    assert "damaged" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("Pajek", None),
+        ("GML", 'Creator "someone"\ngraph\n[\n  node [ id 1 ]\n]\n'),
+        ("GraphML", '<?xml version="1.0"?>\n<graphml>\n<graph edgedefault="directed"/>\n</graphml>\n'),
+    ],
+)
+def test_graph_formats_are_refused_by_name(refusal, cases, kind, content):
+    assert f"is a {kind} file" in refusal(content or cases / "pajek.net")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_read_once(links, refusal, tmp_path):
+    def through_a_pipe(content):
+        path = tmp_path / f"pipe{len(content)}"
+        os.mkfifo(path)
+        threading.Thread(target=path.write_bytes, args=[content.encode()], daemon=True).start()
+        return path
+
+    assert links(through_a_pipe(CLEAN)) == LINKS
+    assert 'the weight is "?"' in refusal(through_a_pipe(CLEAN + "x,a,b,?\n"))
+
+
+def test_a_large_file_that_is_cut_once_it_is_open(save):
+    """A mapped file would end the process with SIGBUS."""
+    path = save("source,target,note\n" + f"a,b,{'x' * 1000}\n" * 20_000)
+    table = open_table(path, Request(TableSpec(), "flows", ("source", "target")))
+    os.truncate(path, 0)
+    assert table.read([0])[0][0].tolist() == ["a"] * 20_000
+
+
+def test_limits(refusal, save, workbook, tmp_path, monkeypatch):
+    assert "limit is 20,000" in refusal("a," * 100_000 + "\n1,2\n")
+    assert "100,001 layers" in refusal(pd.DataFrame({"layer": range(100_001), "source": "a", "target": "b"}))
+    book = openpyxl.load_workbook(path := workbook({"Data": [HEADER]}))
+    book["Data"]["XFD1000000"] = 1
+    book.save(path)
+    assert "XFD1000000" in refusal(path)
+    monkeypatch.setattr("triads_cli.ingest.readers._HARMLESS_BYTES", 1000)
+    with zipfile.ZipFile(tmp_path / "f.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("f.csv", "0" * 10**6)
+    for path in (tmp_path / "f.zip", save(gzip.compress(b"0" * 10**6), "f.gz")):
+        assert "200 times" in refusal(path)

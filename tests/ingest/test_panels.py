@@ -5,6 +5,7 @@ from triads_cli.ingest.panels import read_panel
 from triads_cli.ingest.spec import ConcordanceSpec, InputSpec
 
 PANEL = "year,country,activity,value\n2011,NA,0111,1\n2010.0,NA,0112,2\n2010,NA,0111,4\n2010,DE,111,8\n2010,FR,9,0\n"
+CODED = PANEL.replace(",111,", ",1110,").replace(",9,", ",0900,")
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_sorted_positive_cells(cells):
 
 
 def test_digits_cut_and_sum(cells):
-    assert cells(PANEL, digits=2) == [(2010, "DE", "11", 8), (2010, "NA", "01", 6), (2011, "NA", "01", 1)]
+    assert cells(CODED, digits=2) == [(2010, "DE", "11", 8), (2010, "NA", "01", 6), (2011, "NA", "01", 1)]
 
 
 def test_a_single_year(cells):

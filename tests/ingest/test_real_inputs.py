@@ -1,6 +1,7 @@
 """Third-party files and the recipes in configs/, against pandas and published counts."""
 
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from triads_cli.ingest.panels import read_panel
 from triads_cli.ingest.spec import InputSpec, LabelSpec
 
 CHAPTERS = ["comtrade_2003_hs09.csv", "comtrade_2003_hs10.csv", "comtrade_2003_hs93.csv"]
+COMTRADE = {"layer": "Commodity Code", "source": "Reporter Code", "target": "Partner Code", "weight": "Value"}
 
 
 def recipe(name, **changes):
@@ -29,12 +31,14 @@ def test_faostat(real_data, links, refusal):
     assert links(path, **recipe("faostat")) == by_pandas(
         pd.read_csv(path, dtype=str), "item", "o_code", "d_code", "weight"
     )
-    assert 'differ in "year"' in refusal(real_data / "faostat_wheat_all_years.csv", **recipe("faostat"))
+    assert "--period-column year" in refusal(real_data / "faostat_wheat_all_years.csv", **recipe("faostat"))
 
 
 def test_no_year_of_wheat_has_a_total(real_data, flows):
     columns = {"layer": "year", "source": "o_code", "target": "d_code"}
     assert len(flows(real_data / "faostat_wheat_all_years.csv", columns=columns).layer_keys) == 38
+    wheat = flows(real_data / "faostat_wheat_all_years.csv", columns=columns | {"layer": "item", "period": "year"})
+    assert ([key.period for key in wheat.layer_keys], wheat.warnings) == (list(map(str, range(1986, 2024))), [])
 
 
 def test_comtrade(real_data, links):
@@ -46,12 +50,26 @@ def test_comtrade(real_data, links):
     assert links(paths[::-1], **recipe("comtrade", where=("Trade Flow Code=2",), totals="drop")) == expected
 
 
+@pytest.mark.parametrize(
+    ("flow", "ends"), [("2", ["Reporter Code", "Partner Code"]), ("1", ["Partner Code", "Reporter Code"])]
+)
+def test_comtrade_without_a_recipe(real_data, links, flow, ends):
+    paths = [real_data / name for name in CHAPTERS]
+    frame = pd.concat(pd.read_csv(path, dtype=str) for path in paths)
+    countries = pd.read_csv(real_data / "comtrade_countries.csv", dtype=str, index_col=0)["Country Name English"]
+    strays = countries.str.contains("(?<!Other Asia), nes$|World|EU-27|Bunkers|Free Zones|Special Cat|Neutral Zone")
+    frame = frame[(frame["Trade Flow Code"] == flow) & ~frame[ends].isin(list(strays.index[strays])).any(axis=1)]
+    where = ("Trade Flow Code=1",) * (flow == "1")
+    assert links(paths, where=where) == by_pandas(frame, "Commodity Code", *ends, "Value")
+
+
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_comtrade_as_downloaded_is_refused(real_data, refusal, name):
-    assert '--where "Trade Flow Code=1"' in refusal(real_data / name, **recipe("comtrade", where=()))
+def test_comtrade_as_an_ordinary_table_is_refused(real_data, refusal, name):
+    plain = partial(recipe, "comtrade", publisher=False, columns=COMTRADE)
+    assert "swap the source and target" in refusal(real_data / name, **plain(where=()))
+    assert "never added up" in refusal(real_data / name, **plain(where=(), duplicates="sum"))
     for flow in "12":
-        message = refusal(real_data / name, **recipe("comtrade", where=(f"Trade Flow Code={flow}",)))
-        assert 'the target "0" looks like a total' in message
+        assert 'target "0" looks like a total' in refusal(real_data / name, **plain(where=(f"Trade Flow Code={flow}",)))
 
 
 def test_the_raw_faf_workbook_gives_layer_1(real_data, links):
@@ -60,6 +78,7 @@ def test_the_raw_faf_workbook_gives_layer_1(real_data, links):
     expected = {link[:3]: link[3] for link in summed if link[0] == "1"}
     raw = links(real_data / "faf5_sctg01_rows.xlsx", **recipe("faf"))
     assert {link[:3]: link[3] for link in raw} == pytest.approx(expected, abs=1e-6)
+    assert links(real_data / "faf5_sctg01_rows.xlsx") == raw
 
 
 @pytest.mark.parametrize(
@@ -73,7 +92,8 @@ def test_the_raw_faf_workbook_gives_layer_1(real_data, links):
     ],
 )
 def test_link_counts(real_data, flows, name, settings, count):
-    assert len(flows(real_data / name, **settings).source) == count
+    result = flows(real_data / name, **settings)
+    assert (len(result.source), result.warnings, result.is_public) == (count, [], False)
 
 
 def test_panels(real_data):

@@ -15,6 +15,7 @@ _ROLES = {
 }
 _SETTINGS = (
     *("header", "where", "duplicates", "negative", "missing", "totals", "min_weight"),
+    *("publisher", "non_countries", "code_length", "directed", "input_output"),
     *("matrix", "sheet", "separator", "decimal", "encoding"),
 )
 
@@ -26,7 +27,11 @@ def _column(_context: click.Context, _option: click.Parameter, text: str | None)
 
 
 def _policy(name: str, choices: tuple[str, ...], subject: str) -> options.Decorator:
-    return click.option(f"--{name}", type=click.Choice(choices), help=f"What to do with {subject}.  [default: refuse]")
+    return click.option(
+        f"--{name}",
+        type=click.Choice(choices),
+        help=f"What to do with {subject}.  [default: refuse; in a publisher's download, drop]",
+    )
 
 
 flow_options = options.together(
@@ -35,7 +40,7 @@ flow_options = options.together(
             f"--{role}-column",
             metavar="COLUMN",
             callback=_column,
-            help=f"Column of {meaning}: name or position{', or none' if role in ('layer', 'weight') else ''}.",
+            help=f"Column of {meaning}: name or position, or {'A+B' if role in ('source', 'target') else 'none'}.",
         )
         for role, meaning in _ROLES.items()
     ),
@@ -52,7 +57,18 @@ flow_options = options.together(
     _policy("missing", ("refuse", "drop"), "values that are not numbers"),
     _policy("totals", ("refuse", "drop", "keep"), "totals among the nodes or layers"),
     click.option("--min-weight", type=float, metavar="VALUE", help="Drop lighter links."),
-    options.switch("--matrix", "matrix", True, "Each file is a square matrix with suppliers in the rows."),
+    options.switch(
+        "--matrix", "matrix", True, "Each file is a matrix or an input-output table, with suppliers in the rows."
+    ),
+    options.switch("--input-output", "input_output", True, "Keep only the codes that are both sources and targets."),
+    options.switch("--directed", "directed", True, "The links have a direction, though the list looks undirected."),
+    click.option("--code-length", type=int, metavar="N", help="Keep the layers whose codes have N characters."),
+    click.option(
+        "--non-countries",
+        type=click.Choice(["drop", "keep"]),
+        help="What to do with a publisher's codes for bunkers, unspecified areas and the like.  [default: drop]",
+    ),
+    options.switch("--no-publisher", "publisher", False, "Read a publisher's download as an ordinary table."),
     click.option("--sheet", metavar="NAME", help="Sheet of a workbook."),
     click.option("--separator", metavar="CHARACTER", help="Between the cells of a text file."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark."),

@@ -11,19 +11,22 @@ from triads_cli.data.arrays import Array, Bools, Ints
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\u202f", "''\"\"--  ")
 _TOTAL = r"((grand|sub|world)[\W_]*)?totals?"
-_WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries)"
+_WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries"
+_WHOLES += r"|outputs?|inputs?|uses?|supply|demand|intermediate[\w ]*)"
 # Any other word after "Total" may well make the name of a firm.
 _TOTAL_FORMS = (
     rf"{_TOTAL}|world|wld|w00|all|sum",
     rf"(total|all)[\W_]+{_WHOLES}",
     rf"(all[\W_]+)?{_WHOLES}[\W_]+total",
     rf"{_TOTAL}[\W_]+((of|for)[\W_]+)?all([\s_].*)?",
+    r"E[UA]\d*(_\d{4})?_(INTRA|EXTRA)",
     rf"{_TOTAL}\s*[(\[][^()\[\]]*[)\]]",
 )
 _TOTAL_NAME = re.compile(rf"[\W_]*({'|'.join(_TOTAL_FORMS)})[\W_]*", re.IGNORECASE)
 
 
 def is_total_name(code: str) -> bool:
+    """Whether a code is a word for a total, such as World or All commodities."""
     return _TOTAL_NAME.fullmatch(code) is not None
 
 
@@ -92,3 +95,29 @@ def combined(columns: Iterable[pd.Categorical]) -> Ints:
         key *= len(column.categories)
         key += column.codes
     return key
+
+
+def parents(codes: Sequence[str]) -> Ints:
+    """For each code, return the position of the longest other code with which it starts, or -1."""
+    found = np.full(len(codes), -1)
+    above: list[int] = []
+    for position in sorted(range(len(codes)), key=codes.__getitem__):
+        while above and not codes[position].startswith(codes[above[-1]]):
+            above.pop()
+        found[position] = above[-1] if above else -1
+        above.append(position)
+    return found
+
+
+def unpadded(code: str) -> str:
+    """Return a number without its leading zeros, and any other code as it is."""
+    return code.lstrip("0") if code.isdecimal() else code
+
+
+def joined(columns: Sequence[pd.Categorical]) -> pd.Categorical:
+    """Make one code of several, as AT_C10 of AT and C10. It is empty if all are."""
+    positions, keys = pd.factorize(combined(columns))
+    examples = np.empty(len(keys), np.int64)
+    examples[positions] = np.arange(len(positions))
+    parts = zip(*(column[examples].tolist() for column in columns), strict=True)
+    return coded(["_".join(filter(None, code)) for code in parts], positions)

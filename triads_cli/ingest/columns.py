@@ -1,6 +1,5 @@
 """Which column of a table plays which role, and which rows match `where`."""
 
-import logging
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -9,13 +8,12 @@ import pandas as pd
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import holds
+from triads_cli.ingest.codes import holds, used
 from triads_cli.ingest.readers.cells import as_text, is_number
+from triads_cli.ingest.readers.reshaping import JoinedCodes
 from triads_cli.ingest.readers.tables import Table
-from triads_cli.ingest.spec import Condition, InputRequest, Request, folded
+from triads_cli.ingest.spec import JOIN, Condition, InputRequest, Request, folded
 from triads_cli.text import listing, quoted
-
-log = logging.getLogger("triads")
 
 
 def find_column(table: Table, wanted: str | int) -> int | None:
@@ -35,6 +33,17 @@ def find_column(table: Table, wanted: str | int) -> int | None:
     return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(table.headings) else None
 
 
+def with_joined_codes(table: Table, request: Request) -> Table:
+    """Add a column for each role that is given as several, such as `country+industry`."""
+    parts = {}
+    for name in request.spec.columns.values():
+        if isinstance(name, str) and JOIN in name and find_column(table, name) is None:
+            positions = [find_column(table, part) for part in name.split(JOIN)]
+            if None not in positions:
+                parts[name] = [position for position in positions if position is not None]
+    return JoinedCodes(table, parts) if parts else table
+
+
 def no_such_column(table: Table, wanted: str | int, remedy: str) -> InputError:
     present = f"Its columns are {listing(table.headings, 40)}"
     if not any(table.headings):
@@ -43,7 +52,7 @@ def no_such_column(table: Table, wanted: str | int, remedy: str) -> InputError:
 
 
 def assign_roles(table: Table, request: Request, optional: Collection[str] = ()) -> dict[str, int]:
-    """The position of each role's column. An optional role is left out if it has none and the user named none."""
+    """Find the position of each role's column. An optional role is left out if it has none and the user named none."""
     _check_roles(request, optional)
     given = request.spec.columns
     positions = {
@@ -69,10 +78,10 @@ def _check_roles(request: Request, optional: Collection[str]) -> None:
             raise InputError(f"Give the {role} column a name or a position: {request.column_option(role)}.")
 
 
-def refuse_left_over(table: Table, request: Request, absent: Collection[str], used: Collection[int]) -> None:
+def refuse_left_over(table: Table, request: Request, absent: Collection[str], taken: Collection[int]) -> None:
     """A role may silently have no column only if no column is left that could be it under another name."""
     doubtful = [role for role in absent if role not in request.spec.columns]
-    unused = [position for position in range(len(table.headings)) if position not in used]
+    unused = [position for position in range(len(table.headings)) if position not in {*taken, *table.joined}]
     if not doubtful or not unused:
         return
     if any(table.headings[p] for p in unused) or any(any(codes.categories) for codes in table.read(unused)[0]):
@@ -92,7 +101,7 @@ def _how_to_name(table: Table, request: Request, role: str) -> str:
     if len(table.headings) == 1:
         return f"{remedy} If the columns were not told apart, say {request.option('separator', 'CHARACTER')}."
     if request.section == "flows" and len(table.headings) > 2 and not table.headings[0] and any(table.headings):
-        return f"{remedy} If this is a square matrix, say {request.option('matrix', True)}."
+        return f"{remedy} If this is a matrix whose rows supply its columns, say {request.option('matrix', True)}."
     if any(map(is_number, table.headings)):
         return f"{remedy} If that row is data, add {request.option('header', False)}."
     return remedy
@@ -122,29 +131,42 @@ def refuse_data_as_header(
             )
 
 
-def locate_conditions(table: Table, request: InputRequest, roles: Mapping[str, int]) -> dict[Condition, int]:
-    """The conditions of `where`, each with the position of its column. A column may also be called by its role."""
-    located = {}
+def locate_conditions(table: Table, request: InputRequest, roles: Collection[str]) -> dict[Condition, int | str]:
+    """Parse the conditions of `where`, each with the position of its column, or the role by which it is called."""
+    located: dict[Condition, int | str] = {}
     for text in request.spec.where:
         condition = Condition(*map(as_text, Condition.parse(text)))
         position = find_column(table, condition.column)
         if position is None and condition.column not in roles:
             raise no_such_column(table, condition.column, f"Correct {request.option('where', text)}.")
-        located[condition] = roles[condition.column] if position is None else position
+        located[condition] = condition.column if position is None else position
     return located
 
 
-def rejected(conditions: Mapping[Condition, int], columns: Mapping[int, pd.Categorical], rows: int) -> Bools:
-    """Several = on one column mean any of them. All else must hold together."""
+def rejected(
+    conditions: Mapping[Condition, int | str], columns: Mapping[int | str, pd.Categorical], rows: int
+) -> Bools:
+    """Mark the rows that fail. Several = on one column mean any of them, and all else must hold together."""
     marked = np.zeros(rows, bool)
-    for position in set(conditions.values()):
-        here = [condition for condition, at in conditions.items() if at == position]
-        wanted = {condition.value for condition in here if condition.operator == "="} or set(
-            columns[position].categories
-        )
+    for place in set(conditions.values()):
+        here = [condition for condition, at in conditions.items() if at == place]
+        wanted = {condition.value for condition in here if condition.operator == "="} or set(used(columns[place]))
         wanted -= {condition.value for condition in here if condition.operator == "!="}
-        marked |= ~holds(columns[position], wanted.__contains__)
+        marked |= ~holds(columns[place], wanted.__contains__)
     return marked
+
+
+def refuse_implied_values(table: Table, condition: Condition, column: pd.Categorical, request: Request) -> None:
+    """Refuse to select on a column that gives a value once and leaves it blank below, as merged cells do in CSV."""
+    is_filled = holds(column, bool)
+    if not condition.value or not is_filled[0] or is_filled.mean() > 0.5:
+        return
+    if not (is_filled[1:] & (column.codes[1:] == column.codes[:-1])).any():
+        raise InputError(
+            f"{table.place(int(is_filled.argmin()))}: {quoted(condition.column)} is empty, as in most rows, so "
+            f"{quoted(str(condition))} would miss rows that mean the value above them. Fill the column down, or "
+            f"say {request.option('missing', 'drop')} if the empty cells really have no value."
+        )
 
 
 def nothing_matches(name: str, held: Mapping[Condition, list[str]]) -> InputError:
@@ -169,7 +191,7 @@ def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> 
                 f"{absent}, though it holds {listing(other.value for other in meant)}. Values are compared as text: "
                 f"say {request.option('where', str(meant[0]))}, or leave the condition out."
             )
-        log.warning("%s. Its values are %s.", absent, _shown(codes))
+        request.warnings.append(f"{absent}. Its values are {_shown(codes)}.")
 
 
 def _shown(codes: Iterable[str]) -> str:

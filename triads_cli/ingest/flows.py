@@ -1,22 +1,28 @@
 """Reading the flows of the triad analysis."""
 
 import datetime
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks import checked, coarsened, finished
-from triads_cli.ingest.codes import combined, positions_in, renamed, used
+from triads_cli.ingest.codes import positions_in, renamed, used
 from triads_cli.ingest.ledger import Entry, Rows
 from triads_cli.ingest.loading import Sources, load
 from triads_cli.ingest.spec import InputRequest, InputSpec
 
+MOST_LAYERS = 100_000  # over all periods
+MOST_PERIODS = 2_000
+
+_LAYER_KEY = ["period", "layer"]
 _MONTHS = (
     "january february march april may june july august september october november december",
     "januari februari maart april mei juni juli augustus september oktober november december",
@@ -46,7 +52,7 @@ class Flows:
     ledger: list[Entry]  # its values are 0 where there are no weights
     is_public: bool = False  # a publisher's download
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # for layer and node, the publisher's names
-    warnings: list[str] = field(default_factory=list)  # whatever casts doubt on the result
+    warnings: list[str] = field(default_factory=list)  # whatever casts doubt on the result; may quote codes
     notes: list[str] = field(default_factory=list)  # what was recognised and chosen
 
 
@@ -54,36 +60,55 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
     """Read, check and clean files of flows, or a data frame. No bit of the result depends on the order of the rows."""
     if spec.year is not None or spec.digits is not None:
         raise InputError("`year` and `digits` do not apply to [flows]. Use `where` or a concordance there.")
-    period = ("period",) if spec.columns.get("period") else ()
     request = InputRequest(
         spec,
         section="flows",
-        roles=(*period, "layer", "source", "target", "weight"),
-        optional=("layer", "weight"),
-        kinds={role: (role,) for role in period} | {"layer": ("layer",), "node": ("source", "target")},
+        roles=("period", "layer", "source", "target", "weight"),
+        optional=("period", "layer", "weight"),
+        kinds={"period": ("period",), "layer": ("layer",), "node": ("source", "target")},
     )
-    rows = checked(load(sources, request), request)
-    rows = _without_reserved_name(coarsened(rows, request))
-    if period:
-        periods = rows["period"]
-        rows = rows.assign(period=periods.set_categories(in_natural_order(used(periods)))).sorted()[0]
-    numbers = np.unique(_layer_numbers(rows))
-    period_names, names = rows["period"].categories if period else [""], rows["layer"].categories
+    rows, request, is_public, labels = load(sources, request)
+    if not spec.concordances:
+        _refuse_too_many(rows, request)
+    rows = _without_reserved_name(coarsened(checked(rows, request), request))
+    _refuse_too_many(rows, request)
+    periods, names = [""], list(rows["layer"].categories)
+    if "period" in rows.keys:
+        periods = in_natural_order(used(rows["period"]))
+        rows = rows.assign(period=rows["period"].set_categories(periods)).sorted()[0]
+    layers = _runs(rows.numbers(_LAYER_KEY))[0]
     rows = finished(rows, request)
+    linked, lengths = _runs(rows.numbers(_LAYER_KEY))
     nodes = used(rows["source"], rows["target"])
     return Flows(
-        layer_keys=[LayerKey(names[number % len(names)], period_names[number // len(names)]) for number in numbers],
+        layer_keys=[LayerKey(names[number % len(names)], periods[number // len(names)]) for number in layers],
         node_names=nodes,
-        layer=numbers.searchsorted(_layer_numbers(rows)).astype(np.int32),
+        layer=np.repeat(layers.searchsorted(linked).astype(np.int32), lengths),
         source=positions_in(rows["source"], nodes),
         target=positions_in(rows["target"], nodes),
-        weight=rows.value if rows.weighted else None,
+        weight=np.require(rows.value, requirements="CW") if rows.weighted else None,
         ledger=rows.ledger(),
+        is_public=is_public,
+        labels=labels,
+        warnings=list(dict.fromkeys(request.warnings)),
+        notes=list(dict.fromkeys(request.notes)),
     )
 
 
-def _layer_numbers(rows: Rows) -> Ints:
-    return combined([rows[role] for role in ("period", "layer") if role in rows.keys])
+def _runs(numbers: Ints) -> tuple[Ints, Ints]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    starts = np.flatnonzero(np.concatenate([np.ones(min(len(numbers), 1), bool), numbers[1:] != numbers[:-1]]))
+    return numbers[starts], np.diff(starts, append=len(numbers))
+
+
+def _refuse_too_many(rows: Rows, request: InputRequest) -> None:
+    for what, key, limit in (("periods", ["period"], MOST_PERIODS), ("layers", _LAYER_KEY, MOST_LAYERS)):
+        possible = math.prod(len(rows[role].categories) for role in key if role in rows.keys)
+        if possible > limit and (count := len(pd.unique(rows.numbers(key)))) > limit:
+            raise InputError(
+                f"{rows.name} has {count:,} {what}, and the limit is {limit:,}. Check the {key[-1]} column, or select "
+                f"some rows with {request.option('where', 'COLUMN=VALUE')}."
+            )
 
 
 def _without_reserved_name(rows: Rows) -> Rows:

@@ -6,17 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.columns import assign_roles
+from triads_cli.ingest.codes import coded, holds, on_common_names, positions_in, unpadded
+from triads_cli.ingest.columns import assign_roles, refuse_data_as_header
 from triads_cli.ingest.readers import open_table
+from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, reach
 from triads_cli.ingest.readers.numbers import parse_numbers
-from triads_cli.ingest.readers.tables import FrameTable, Table
-from triads_cli.ingest.spec import Request, TableSpec
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import Request, TableSpec, folded
 from triads_cli.text import listing, quoted
 
 Source = str | Path | pd.DataFrame
+
+_PLAIN = TableSpec()
+_OTHER_HEADINGS = {"latitude": ("lat",), "longitude": ("lon", "long", "lng")}
 
 
 class Pairs(NamedTuple):
@@ -27,15 +33,15 @@ class Pairs(NamedTuple):
     value: Floats  # finite, of any sign
 
 
-def read_groups(source: Source, nodes: Sequence[str]) -> Ints:
+def read_groups(source: Source, nodes: Sequence[str], spec: TableSpec = _PLAIN) -> Ints:
     """Return each node's group from a table of node and group. Groups are numbered from 0, in the order of names."""
-    _, rows = _read(source, "groups", nodes, ["node"], texts=["group"])
+    _, rows = _read(source, spec, "given_groups", nodes, ["node"], texts=["group"])
     return np.unique(rows["group"].to_numpy(str), return_inverse=True)[1]
 
 
-def read_places(source: Source, nodes: Sequence[str]) -> Floats:
+def read_places(source: Source, nodes: Sequence[str], spec: TableSpec = _PLAIN) -> Floats:
     """Return each node's latitude and longitude in degrees, as an array of shape (nodes, 2)."""
-    table, rows = _read(source, "places", nodes, ["node"], numbers=["latitude", "longitude"])
+    table, rows = _read(source, spec, "given_places", nodes, ["node"], numbers=["latitude", "longitude"])
     for role, (low, high) in {"latitude": (-90, 90), "longitude": (-180, 360)}.items():
         if len(wrong := rows.index[~rows[role].between(low, high)]):
             raise InputError(
@@ -45,37 +51,69 @@ def read_places(source: Source, nodes: Sequence[str]) -> Floats:
     return rows[["latitude", "longitude"]].to_numpy(float)
 
 
-def read_pairs(source: Source, nodes: Sequence[str]) -> Pairs:
+def read_pairs(source: Source, nodes: Sequence[str], spec: TableSpec = _PLAIN) -> Pairs:
     """Return the pairs of these nodes in a table of source, target and value."""
-    _, rows = _read(source, "pairs", nodes, ["source", "target"], numbers=["value"])
+    _, rows = _read(source, spec, "given_pairs", nodes, ["source", "target"], numbers=["value"])
     return Pairs(rows["source"].to_numpy(np.int32), rows["target"].to_numpy(np.int32), rows["value"].to_numpy(float))
 
 
 def _read(
     source: Source,
-    name: str,
+    spec: TableSpec,
+    section: str,
     nodes: Sequence[str],
     ends: list[str],
     texts: Sequence[str] = (),
     numbers: Sequence[str] = (),
 ) -> tuple[Table, pd.DataFrame]:
-    request = Request(TableSpec(), name, (*ends, *texts, *numbers))
-    is_frame = isinstance(source, pd.DataFrame)
-    table = FrameTable(source, name, request) if is_frame else open_table(Path(source), request)
+    """The complete and unique rows of these nodes, sorted, with positions among `nodes` in the columns `ends`."""
+    request = Request(spec, section, (*ends, *texts, *numbers))
+    table = open_table(source, request)
+    request = Request(structs.replace(spec, columns=_evident_columns(table, request)), section, request.roles)
     at = assign_roles(table, request)
     codes, cells = table.read([at[role] for role in (*ends, *texts)], [at[role] for role in numbers])
+    wanted, *written = on_common_names([coded(nodes), *codes[: len(ends)]])
+    refuse_data_as_header(table, request, at, [wanted])
     rows = pd.DataFrame(
-        {role: column.tolist() for role, column in zip((*ends, *texts), codes, strict=True)}
+        {end: positions_in(column, wanted.tolist()) for end, column in zip(ends, written, strict=True)}
         | {role: parse_numbers(column, table, request) for role, column in zip(numbers, cells, strict=True)}
     )
-    if absent := sorted(set(nodes).difference(*(rows[end] for end in ends))):
-        raise InputError(f"{table.name} lacks the nodes {listing(absent)}. Add them.")
-    rows = rows[rows[ends].isin(nodes).all(axis=1)]
+    for role, column in zip(texts, codes[len(ends) :], strict=True):
+        rows[role] = pd.Series(column).mask(holds(column, {"", *SPREADSHEET_ERRORS}.__contains__))
+    absent = [nodes[position] for position in np.setdiff1d(np.arange(len(nodes)), rows[ends].to_numpy())]
+    if absent:
+        raise _lacking(table, absent, [code for column in codes[: len(ends)] for code in column.categories])
+    rows = rows[(rows[ends] >= 0).all(axis=1)]
     if len(ends) > 1:
         rows = rows[rows["source"] != rows["target"]]
-    if len(repeated := rows.index[rows.duplicated(ends)]):
-        raise InputError(f"{table.place(repeated[0])} repeats {listing(rows.loc[repeated[0], ends])}. Keep one row.")
+    for row in rows.index[rows.duplicated(ends)][:1]:
+        repeated = " to ".join(quoted(column[row]) for column in written)
+        raise InputError(
+            f"{table.place(row)} repeats the {'pair' if len(ends) > 1 else 'node'} {repeated}. Keep one row."
+        )
     for role in (*texts, *numbers):
-        if len(empty := rows.index[rows[role].isna() | (rows[role] == "")]):
-            raise InputError(f"{table.place(empty[0])}: {quoted(role)} is missing. Fill it in.")
-    return table, rows.assign(**{end: pd.Index(nodes).get_indexer(rows[end]) for end in ends}).sort_values(ends)
+        for row in rows.index[rows[role].isna()][:1]:
+            problem = "is missing" if role in texts else "is missing, or is not a number"
+            raise InputError(f"{table.place(row)}: the {role} of {quoted(written[0][row])} {problem}. Fill it in.")
+    return table, rows.sort_values(ends)
+
+
+def _evident_columns(table: Table, request: Request) -> dict[str, str | int | bool]:
+    """The user's columns, and those that leave no doubt: lat and lon, or just as many columns as there are roles."""
+    headings = list(map(folded, table.headings))
+    columns = {role: name for role, names in _OTHER_HEADINGS.items() for name in names if name in headings}
+    given = {role: name for role, name in columns.items() if role in request.roles and role not in headings}
+    given |= request.spec.columns
+    unnamed = [role for role in request.roles if role not in headings and role not in given]
+    taken = {*request.roles, *(folded(str(name)) for name in given.values())}
+    free = [at for at, heading in enumerate(headings[: reach(headings) or None], 1) if not {heading, str(at)} & taken]
+    if len(free) == len(unnamed) and not _OTHER_HEADINGS.keys() & set(unnamed):
+        return dict(zip(unnamed, free, strict=True)) | given
+    return {**given}
+
+
+def _lacking(table: Table, absent: Sequence[str], listed: Sequence[str]) -> InputError:
+    spellings = {unpadded(code).casefold(): code for code in listed}
+    near = next(((code, spellings[key]) for code in absent if (key := unpadded(code).casefold()) in spellings), None)
+    remedy = f"Codes are compared as text: write {quoted(near[0])} for {quoted(near[1])}." if near else "Add them."
+    return InputError(f"{table.name} lacks these nodes of the flows: {listing(absent)}. {remedy}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from triads_cli.errors import InputError
+from triads_cli.ingest.codes import unpadded
 from triads_cli.ingest.columns import assign_roles, no_such_column
 from triads_cli.ingest.readers import open_tables
 from triads_cli.ingest.readers.tables import Table
@@ -33,13 +34,9 @@ class _CodeList:
 
     def match(self, codes: set[str]) -> dict[str, str]:
         """The names of these codes. `1` finds `01` only if neither side has another code that differs by zeros."""
-        listed, asked = Counter(map(_unpadded, self.names)), Counter(map(_unpadded, codes))
-        loose = {key: name for code, name in self.names.items() if listed[key := _unpadded(code)] == asked[key] == 1}
-        return {code: name for code in codes if (name := self.names.get(code) or loose.get(_unpadded(code)))}
-
-
-def _unpadded(code: str) -> str:
-    return code.lstrip("0") if code.isdecimal() else code
+        listed, asked = Counter(map(unpadded, self.names)), Counter(map(unpadded, codes))
+        loose = {key: name for code, name in self.names.items() if listed[key := unpadded(code)] == asked[key] == 1}
+        return {code: name for code in codes if (name := self.names.get(code) or loose.get(unpadded(code)))}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -11,7 +11,7 @@ import pandas as pd
 from msgspec import Struct
 
 from triads_cli.data.arrays import Bools, Floats, Index, Ints
-from triads_cli.ingest.codes import combined
+from triads_cli.ingest.codes import coded, combined, on_common_names
 from triads_cli.ingest.readers.tables import Table
 
 
@@ -31,6 +31,12 @@ class File:
     positions: dict[str, int]  # of each role's column
     start: int  # the number of rows in the files before it
 
+    @property
+    def spare(self) -> list[int]:
+        """The positions of the columns that play no role."""
+        taken = {*self.positions.values(), *self.table.joined}
+        return [position for position in range(len(self.table.headings)) if position not in taken]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -48,6 +54,17 @@ class Rows:
 
     def __getitem__(self, column: str) -> pd.Categorical:
         return cast(pd.Categorical, self.frame[column].array)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def numbers(self, columns: Iterable[str]) -> Ints:
+        """Return a number for each row that sorts as its codes do, in those of these columns that are keys."""
+        keys = [self[column] for column in columns if column in self.keys]
+        return combined(keys) if keys else np.zeros(len(self), np.int64)
+
+    def period_numbers(self) -> Ints:
+        return self.numbers(["period", "year"])
 
     @property
     def value(self) -> Floats:
@@ -68,6 +85,21 @@ class Rows:
     def place(self, row: Index) -> str:
         file, position = self.locate(row)
         return file.table.place(position)
+
+    def spare_columns(self, is_wanted: Callable[[str], object] = bool) -> Iterator[tuple[str, pd.Categorical]]:
+        """Read the columns that play no role, by heading. The empty code stands in where a file lacks one."""
+        found: dict[str, list[tuple[File, int]]] = {}
+        for file in self.files:
+            for position in file.spare:
+                found.setdefault(file.table.headings[position] or str(position + 1), []).append((file, position))
+        origin = self.frame.index.to_numpy()
+        for heading in filter(is_wanted, found):
+            pieces = on_common_names([coded([""]), *(file.table.read([at])[0][0] for file, at in found[heading])])
+            codes = np.zeros(len(self), np.int32)
+            for (file, _), piece in zip(found[heading], pieces[1:], strict=True):
+                inside = (origin >= file.start) & (origin < file.start + len(piece))
+                codes[inside] = piece.codes[origin[inside] - file.start]
+            yield heading, coded(list(pieces[0].categories), codes)
 
     def first(self, marked: Bools) -> int:
         """Return the marked row that the user meets first in the files."""
@@ -102,7 +134,7 @@ class Rows:
 
     def sorted(self) -> tuple["Rows", Bools]:
         """Return the rows in the order of their keys, and which of them repeat the keys of the row before."""
-        key = combined(self[role] for role in self.keys)
+        key = self.numbers(self.keys)
         rows = self
         if (key[1:] < key[:-1]).any():
             order, key = _sort(key)

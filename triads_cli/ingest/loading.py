@@ -1,78 +1,75 @@
-"""From the files of one input to its rows, as yet unchecked."""
+"""From the files of one input to its selected rows, as yet unchecked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import constant, holds, on_common_names, used
-from triads_cli.ingest.columns import (
-    assign_roles,
-    check_values_occur,
-    locate_conditions,
-    nothing_matches,
-    refuse_data_as_header,
-    refuse_left_over,
-    rejected,
-)
+from triads_cli.ingest import columns as roles
+from triads_cli.ingest.codes import constant, holds, is_total_name, on_common_names, used
 from triads_cli.ingest.ledger import File, Rows
-from triads_cli.ingest.readers import open_table, stem
+from triads_cli.ingest.publishers import Download, recognise
+from triads_cli.ingest.publishers.catalogue import EUROSTAT_PERIODS
+from triads_cli.ingest.readers import likeliest, open_table, open_tables, stem
 from triads_cli.ingest.readers.cells import as_text
 from triads_cli.ingest.readers.numbers import parse_numbers
-from triads_cli.ingest.readers.reshaping import Matrix
-from triads_cli.ingest.readers.tables import FrameTable, Table
-from triads_cli.ingest.spec import Condition, InputRequest, Request
-from triads_cli.text import quoted
+from triads_cli.ingest.readers.reshaping import Matrix, PeriodsAcross, periods_among
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import Condition, InputRequest
+from triads_cli.text import listing, quoted
 
 Sources: TypeAlias = Sequence[Path] | pd.DataFrame
 
 
+class Loaded(NamedTuple):
+    rows: Rows
+    request: InputRequest  # completed with a publisher's policies
+    is_public: bool
+    labels: dict[str, dict[str, str]]
+
+
 @dataclass(frozen=True)
-class _File:
+class _Read:
+    """What one table holds."""
+
     table: Table
     positions: dict[str, int]  # of each role's column
-    keys: dict[str, pd.Categorical]
+    codes: dict[str, pd.Categorical]  # the keys, and what else a publisher's entry needs
     value: Floats
     blank: Bools
     rejected: Bools  # by `where`
     held: dict[Condition, list[str]]  # the values in each condition's column
 
 
-def load(sources: Sources, request: InputRequest) -> Rows:
-    """The rows of all files that pass the filters. Without a value column, each row counts 1."""
-    files = [_read(table, name, request) for name, table in _open(sources, request)]
-    _check_together(files, request)
-    *starts, count = accumulate((len(file.value) for file in files), initial=0)
-    blank = np.concatenate([file.blank for file in files])
-    rows = Rows(
-        frame=pd.DataFrame(
-            _joined_keys(files, request) | {"value": np.concatenate([file.value for file in files])}, copy=False
-        ),
-        keys=request.roles[:-1],
-        files=[File(file.table, file.positions, start) for file, start in zip(files, starts, strict=True)],
-        weighted=request.value_role in files[0].positions,
-        count_read=count - int(np.count_nonzero(blank)),
-    )
-    unwanted = np.concatenate([file.rejected for file in files])
-    if blank.any():
-        rows, unwanted = rows.select(~blank), unwanted[~blank]
-    if unwanted.all():
-        raise nothing_matches(files[0].table.name, files[0].held)
-    held = {condition: {code for file in files for code in file.held[condition]} for condition in files[0].held}
-    check_values_occur(held, request)
-    return rows.drop({"not selected": unwanted})
+def load(sources: Sources, request: InputRequest) -> Loaded:
+    """Read all files, and keep the rows that the user and the publisher select. Without values, each row counts 1."""
+    request = replace(request, is_download=lambda headings: recognise(_in_long_form(headings), request))
+    tables, others = _open(sources, request)
+    publishers = [recognise(table.headings, request) for _, table in tables]
+    download = Download(publishers[0], request) if publishers[0] else None
+    if any(publisher is not publishers[0] for publisher in publishers):
+        odd = next(table for (_, table), kind in zip(tables, publishers, strict=True) if kind is not publishers[0])
+        raise InputError(f"{tables[0][1].name} and {odd.name} are not the same kind of download. Analyse them apart.")
+    files = [_read(table, name, request, download) for name, table in tables]
+    _check_together(files, request, download)
+    rows = _selected(files, download.request_for() if download else request)
+    if download is None:
+        return Loaded(rows, request, False, {})
+    rows, request = download.selected(rows)
+    return Loaded(replace(rows, frame=rows.frame[[*rows.keys, "value"]]), request, True, download.labels(rows, others))
 
 
-def _open(sources: Sources, request: Request) -> list[tuple[str, Table]]:
-    """Each table, with the name that stands for its layer if it has no such column."""
-    if not isinstance(sources, Sequence):
-        return [(request.section, FrameTable(sources, request.section, request))]
+def _open(sources: Sources, request: InputRequest) -> tuple[list[tuple[str, Table]], list[Table]]:
+    """The tables of data, each with the name that stands for its layer if it has no such column, and all others."""
+    if isinstance(sources, pd.DataFrame):
+        return [(request.section, open_table(sources, request))], []
     paths = list(map(Path, sources))
     if not paths:
         raise InputError(f"No file of {request.section} was given. Name at least one.")
@@ -81,39 +78,82 @@ def _open(sources: Sources, request: Request) -> list[tuple[str, Table]]:
         if path.resolve() in seen:
             raise InputError(f"{path} is given twice. Name each file once.")
         seen.add(path.resolve())
-    return [(as_text(stem(path)), open_table(path, request)) for path in paths]
+    chosen, others = [], []
+    for path in paths:
+        tables = open_tables(path, request)
+        is_nameless = len(paths) == 1 and not path.is_file() and not path.suffix  # a pipe, such as /dev/fd/63
+        best = likeliest(path, tables, request)
+        chosen += [(request.section if is_nameless else as_text(stem(path)), _with_rows_of_periods(t)) for t in best]
+        others += [table for table in tables.values() if table not in best]
+    return chosen, others
 
 
-def _read(table: Table, name: str, request: InputRequest) -> _File:
-    year = request.spec.year
+def _has_eurostat_periods(headings: Sequence[str]) -> bool:
+    return any(heading.endswith(("\\TIME_PERIOD", "\\time")) for heading in headings)
+
+
+def _in_long_form(headings: Sequence[str]) -> Sequence[str]:
+    if not _has_eurostat_periods(headings):
+        return headings
+    return [*(heading.partition("\\")[0] for heading in headings), EUROSTAT_PERIODS.value]
+
+
+def _with_rows_of_periods(table: Table) -> Table:
+    """Eurostat's TSV files, of any subject, are read under the headings of its CSV files."""
+    if _has_eurostat_periods(table.headings) and (periods := periods_among(table.headings, EUROSTAT_PERIODS.pattern)):
+        return PeriodsAcross(table, periods, EUROSTAT_PERIODS.period, EUROSTAT_PERIODS.value)
+    return table
+
+
+def _read(table: Table, name: str, request: InputRequest, download: Download | None) -> _Read:
+    if table.footer:
+        request.notes.append(f"{table.name}: the lines from {quoted(table.footer)} on were taken for a footer.")
+    if download:
+        table = download.reshaped(table)
+        request = download.request_for(table)
+    elif request.is_network:  # only the user can tell whether periods are to be kept apart
+        request = replace(request, spec=structs.replace(request.spec, columns={"period": False} | request.spec.columns))
     if request.matrix:
-        table = Matrix(table, request, square="node" in request.kinds)
-    positions = assign_roles(table, request, request.optional)
-    conditions = locate_conditions(table, request, positions)
-    if year is None:
-        fixed = [position for condition, position in conditions.items() if condition.operator == "="]
+        table = Matrix(table, request, square=request.is_network, is_trusted=download is not None)
+    table = roles.with_joined_codes(table, request)
+    positions = roles.assign_roles(table, request, request.optional)
+    conditions = roles.locate_conditions(table, request, positions)
+    on_columns = {condition: at for condition, at in conditions.items() if isinstance(at, int)}
+    if request.spec.year is None:
+        fixed = [position for condition, position in on_columns.items() if condition.operator == "="]
         absent = [role for role in request.optional if role not in positions]
-        refuse_left_over(table, request, absent, used=[*positions.values(), *fixed])
+        roles.refuse_left_over(table, request, absent, taken=[*positions.values(), *fixed])
 
-    *key_roles, value_role = request.roles
-    wanted = sorted({*(positions[role] for role in key_roles if role in positions), *conditions.values()})
-    codes, cells = table.read(wanted, [positions[value_role]] if value_role in positions else [])
-    columns, count = dict(zip(wanted, codes, strict=True)), len(codes[0])
-    keys = {role: columns[positions[role]] for role in key_roles if role in positions}
-    refuse_data_as_header(table, request, positions, list(keys.values()))
+    keys = {role: positions[role] for role in request.roles[:-1] if role in positions}
+    named = keys | (download.extra_columns(table) if download else {})
+    if request.value_role in conditions.values():
+        named[request.value_role] = positions[request.value_role]
+    wanted = sorted({*named.values(), *on_columns.values()})
+    found, cells = table.read(wanted, [positions[request.value_role]] if request.value_role in positions else [])
+    columns, count = dict(zip(wanted, found, strict=True)), len(found[0])
+    codes = {name: columns[position] for name, position in named.items()}
+    roles.refuse_data_as_header(table, request, positions, [codes[role] for role in keys])
 
     value = parse_numbers(cells[0], table, request) if cells else np.ones(count)
     blank = np.isnan(value) if cells else np.ones(count, bool)
-    for column in keys.values():
-        blank &= holds(column, lambda code: not code)
+    for role in keys:
+        blank &= holds(codes[role], lambda code: not code)
     if blank.all():
         raise InputError(f"{table.name} has no rows of data below its header. Export or download it again.")
-    keys.setdefault(key_roles[-3], constant(name if year is None else str(year), count))
-    held = {condition: used(columns[position]) for condition, position in conditions.items()}
-    return _File(table, positions, keys, value, blank, rejected(conditions, columns, count), held)
+    if download:
+        codes = download.completed(codes, table)
+    elif request.spec.missing != "drop":
+        for condition, position in on_columns.items():
+            roles.refuse_implied_values(table, condition, columns[position][~blank], request)
+    tested = {at: columns[at] if isinstance(at, int) else codes[at] for at in conditions.values()}
+    held = {condition: used(tested[at]) for condition, at in conditions.items()}
+    codes.pop(request.value_role, None)
+    role, stand_in = ("layer", name) if request.is_network else ("year", str(request.spec.year))
+    codes.setdefault(role, constant(stand_in, count))
+    return _Read(table, positions, codes, value, blank, roles.rejected(conditions, tested, count), held)
 
 
-def _check_together(files: Sequence[_File], request: InputRequest) -> None:
+def _check_together(files: Sequence[_Read], request: InputRequest, download: Download | None) -> None:
     role = request.value_role
     weighted = {role in file.positions: file.table.name for file in files}
     if len(weighted) > 1:
@@ -123,8 +163,8 @@ def _check_together(files: Sequence[_File], request: InputRequest) -> None:
         )
     named: dict[str, Table] = {}
     for file in files:
-        if "layer" in file.keys and "layer" not in file.positions:
-            layer = file.keys["layer"].categories[0]
+        if request.is_network and not {"layer", "period"} & file.positions.keys() and not download:
+            layer = file.codes["layer"].categories[0]
             if named.setdefault(layer, file.table) is not file.table:
                 raise InputError(
                     f"{named[layer].name} and {file.table.name} would both become the layer {quoted(layer)}. "
@@ -132,9 +172,66 @@ def _check_together(files: Sequence[_File], request: InputRequest) -> None:
                 )
 
 
-def _joined_keys(files: Sequence[_File], request: InputRequest) -> dict[str, pd.Categorical]:
+def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
+    *starts, count = accumulate((len(file.value) for file in files), initial=0)
+    blank = np.concatenate([file.blank for file in files])
+    codes = _joined_codes(files, request)
+    rows = Rows(
+        frame=pd.DataFrame(codes | {"value": np.concatenate([file.value for file in files])}, copy=False),
+        keys=tuple(role for role in request.roles[:-1] if role in codes),
+        files=[File(file.table, file.positions, start) for file, start in zip(files, starts, strict=True)],
+        weighted=request.value_role in files[0].positions,
+        count_read=count - int(np.count_nonzero(blank)),
+    )
+    unwanted = np.concatenate([file.rejected for file in files])
+    if blank.any():
+        rows, unwanted = rows.select(~blank), unwanted[~blank]
+    if unwanted.all():
+        raise roles.nothing_matches(files[0].table.name, files[0].held)
+    held = {condition: {code for file in files for code in file.held[condition]} for condition in files[0].held}
+    roles.check_values_occur(held, request)
+    if length := request.spec.code_length:
+        commodities = rows[request.commodity_role]
+        unwanted |= holds(commodities, lambda code: len(code) != length)
+        if unwanted.all():
+            raise InputError(
+                f"{rows.name} has no {request.commodity_role} of {length} characters, only "
+                f"{listing(used(commodities))}. Correct {request.option('code_length', length)}."
+            )
+    has_block = request.is_network and (request.matrix or request.spec.input_output)
+    return rows.drop({"not selected": unwanted} | (_outside_the_block(rows, request) if has_block else {}))
+
+
+def _joined_codes(files: Sequence[_Read], request: InputRequest) -> dict[str, pd.Categorical]:
+    """The columns of all files under one another. Sources and targets share their categories."""
+    names = dict.fromkeys(name for file in files for name in file.codes)
+    ends = request.kinds.get("node", ())
     joined = {}
-    for roles in request.kinds.values():
-        pieces = iter(on_common_names([file.keys[role] for role in roles for file in files]))
-        joined |= {role: pd.api.types.union_categoricals([next(pieces) for _ in files]) for role in roles}
+    for group in [ends, *((name,) for name in names if name not in ends)]:
+        columns = [
+            file.codes[name] if name in file.codes else constant("", len(file.value))
+            for name in group
+            for file in files
+        ]
+        pieces = iter(on_common_names(columns))
+        joined |= {name: pd.api.types.union_categoricals([next(pieces) for _ in files]) for name in group}
     return joined
+
+
+def _outside_the_block(rows: Rows, request: InputRequest) -> dict[str, Bools]:
+    """Mark the cells of an input-output table whose codes are not both a row and a column of their layer."""
+    source, target = (rows.numbers(["period", "layer", end]) for end in ("source", "target"))
+    only_rows = ~np.isin(source, target) & holds(rows["source"], bool)
+    only_columns = ~np.isin(target, source) & holds(rows["target"], bool)
+    totals = holds(rows["source"], is_total_name) | holds(rows["target"], is_total_name)
+    if request.spec.totals in ("keep", "refuse"):
+        totals &= only_rows | only_columns
+    if (only_rows | only_columns | totals).any():
+        left_out = [
+            listing(used(rows[end][marks | (totals & holds(rows[end], is_total_name))]), 12)
+            for end, marks in (("source", only_rows), ("target", only_columns))
+        ]
+        request.notes.append(
+            f"Kept the codes that are both rows and columns. Rows left out: {left_out[0]}; columns: {left_out[1]}."
+        )
+    return {"totals": totals, "value added and imports": only_rows, "final use": only_columns}

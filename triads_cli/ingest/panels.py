@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks import checked, coarsened, finished
@@ -40,7 +42,8 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
         optional=() if spec.year is None else ("year",),
         kinds={"year": ("year",), "country": ("country",), "activity": ("activity",)},
     )
-    rows = checked(_with_years(load(sources, request), request), request)
+    rows, request, *_ = load(sources, request)
+    rows = checked(_with_years(rows, request), request)
     rows = finished(coarsened(rows, request), request)
     years, countries, activities = (used(rows[role]) for role in rows.keys)
     return Panel(
@@ -50,8 +53,10 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
         year=positions_in(rows["year"], years),
         country=positions_in(rows["country"], countries),
         activity=positions_in(rows["activity"], activities),
-        value=rows.value,
+        value=np.require(rows.value, requirements="CW"),
         ledger=rows.ledger(),
+        warnings=list(dict.fromkeys(request.warnings)),
+        notes=list(dict.fromkeys(request.notes)),
     )
 
 

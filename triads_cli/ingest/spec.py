@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -13,7 +14,14 @@ from triads_cli.text import quoted
 
 LabelKind = Literal["layer", "node", "technology", "product"]
 
-_FLAGS = {"duplicates": "--sum-duplicates", "header": "--no-header", "matrix": "--matrix"}
+_FLAGS = {
+    "duplicates": "--sum-duplicates",
+    "header": "--no-header",
+    "matrix": "--matrix",
+    "directed": "--directed",
+    "publisher": "--no-publisher",
+}
+JOIN = "+"  # between the headings of several columns that make one code
 
 
 class TableSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -35,14 +43,22 @@ class ConcordanceSpec(TableSpec, frozen=True, kw_only=True):
 
 
 class InputSpec(TableSpec, frozen=True, kw_only=True):
-    """How to read one input: `[flows]`, `[technologies]` or `[products]`."""
+    """How to read one input: `[flows]`, `[technologies]` or `[products]`.
 
+    A policy that is None refuses, unless the entry of a recognised publisher knows better.
+    """
+
+    publisher: bool = True  # whether to recognise a publisher's download
     matrix: bool = False
+    input_output: bool = False
+    directed: bool = False  # the user's word, against signs that the links have no direction
+    code_length: Annotated[int, Meta(ge=1)] | None = None
     where: tuple[str, ...] = ()
-    duplicates: Literal["refuse", "sum"] = "refuse"
-    negative: Literal["refuse", "drop"] = "refuse"
-    missing: Literal["refuse", "drop"] = "refuse"
-    totals: Literal["refuse", "drop", "keep"] = "refuse"
+    duplicates: Literal["refuse", "sum"] | None = None
+    negative: Literal["refuse", "drop"] | None = None
+    missing: Literal["refuse", "drop"] | None = None
+    totals: Literal["refuse", "drop", "keep"] | None = None
+    non_countries: Literal["drop", "keep"] | None = None
     min_weight: Annotated[float, Meta(ge=0)] = 0.0
     concordances: tuple[ConcordanceSpec, ...] = ()
     year: int | None = None
@@ -92,33 +108,40 @@ def combined_conditions(old: Sequence[str], new: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Request:
-    """Any table: the user's settings for it, and the roles that its columns play."""
+    """Any table: the user's settings for it, and the roles that its columns play. It collects what there is to tell."""
 
     spec: TableSpec
     section: str  # of the config, for messages
     roles: tuple[str, ...]
+    is_download: Callable[[Sequence[str]], object] = field(default=lambda _headings: False, kw_only=True)
+    notes: list[str] = field(default_factory=list, kw_only=True)  # what was recognised and chosen
+    warnings: list[str] = field(default_factory=list, kw_only=True)  # whatever casts doubt on the result
 
     @property
     def matrix(self) -> bool:
         return isinstance(self.spec, InputSpec) and self.spec.matrix
 
-    def recognised(self, headings: Iterable[str]) -> int:
+    def recognised(self, headings: Sequence[str]) -> int:
         """How many of the wanted columns these headings name."""
         if self.matrix or not self.spec.header:
             return 0
-        wanted = (self.spec.columns.get(role, role) for role in self.roles)
-        return len({folded(name) for name in wanted if isinstance(name, str)} & set(map(folded, headings)))
+        wanted = [name for role in self.roles if isinstance(name := self.spec.columns.get(role, role), str)]
+        parts = {folded(part) for name in wanted for part in (name, *name.split(JOIN))}
+        return len(parts & set(map(folded, headings))) + len(self.roles) * bool(self.is_download(headings))
 
     def option(self, key: str, value: str | float) -> str:
         """A setting as the user would type it: a flag for the flows, a config key for every other table."""
         if self.section != "flows":
             setting = json.dumps([value] if key == "where" else value, ensure_ascii=False)
-            table = f"[{self.section}]" if isinstance(self.spec, InputSpec) else f"[[{self.section}]]"
+            is_list = isinstance(self.spec, LabelSpec | ConcordanceSpec)
+            table = f"[[{self.section}]]" if is_list else f"[{self.section}]"
             return f"`{key} = {setting}` under {table} in the config"
+        if re.search(r"""[$`\\"]""", str(value)):  # which a shell would run, even between double quotes
+            value = shlex.quote(str(value))
+        elif re.search(r"[\s()'&;|<>*?]", str(value)):
+            value = f'"{value}"'
         if key.startswith("columns."):
             return f"--{key.removeprefix('columns.')}-column {value or 'none'}"
-        if key == "where" and re.search(r"[\s()'&;|<>]", str(value)):  # which a shell would take apart
-            value = json.dumps(value, ensure_ascii=False)
         return _FLAGS.get(key, f"--{key.replace('_', '-')} {value}")
 
     def column_option(self, role: str, column: str | bool = "NAME") -> str:
@@ -127,7 +150,7 @@ class Request:
 
 @dataclass(frozen=True)
 class InputRequest(Request):
-    """The flows or a panel. Its roles are a slice (layer or year), two codes within it, and a value."""
+    """The flows or a panel. Its roles are the keys of a row, in sorting order, and last its value."""
 
     spec: InputSpec
     optional: tuple[str, ...]  # the roles that need no column
@@ -136,6 +159,14 @@ class InputRequest(Request):
     @property
     def value_role(self) -> str:
         return self.roles[-1]
+
+    @property
+    def is_network(self) -> bool:
+        return "node" in self.kinds
+
+    @property
+    def commodity_role(self) -> str:
+        return "layer" if self.is_network else "activity"
 
     @property
     def summable(self) -> dict[str, tuple[str, ...]]:

@@ -4,23 +4,26 @@ import numpy as np
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.checks.repeats import repeated_rows
+from triads_cli.ingest.checks.doubts import refuse_cutting, refuse_undirected, warn_of_letter_case
+from triads_cli.ingest.checks.repeats import without_repeats
 from triads_cli.ingest.checks.totals import without_named_totals, without_summed_totals
 from triads_cli.ingest.codes import holds, renamed
 from triads_cli.ingest.concordances import apply_concordance, read_concordance
 from triads_cli.ingest.ledger import Rows
-from triads_cli.ingest.readers.cells import as_text
+from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, as_text
 from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
 
-_NO_CODE = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?"}  # what a failed lookup leaves in a spreadsheet
+_NO_CODE = {"", *SPREADSHEET_ERRORS}
 _SMALLEST, _LARGEST = 1e-30, 1e30  # sampled weights are float32, and need room around the observed ones
 
 
 def checked(rows: Rows, request: InputRequest) -> Rows:
-    """Each step refuses the input, or follows the policy that the user chose. The result is sorted and unique."""
-    for step in (without_named_totals, _without_missing, _without_negative, _without_repeats, without_summed_totals):
+    """Check the rows and sort them. Each step refuses the input, or follows the policy that the user chose."""
+    for step in (without_named_totals, _without_missing, _without_negative, without_repeats, without_summed_totals):
         rows = step(rows, request)
+    if request.is_network:
+        refuse_undirected(rows, request)
     return rows
 
 
@@ -37,6 +40,7 @@ def coarsened(rows: Rows, request: InputRequest) -> Rows:
             )
         rows = apply_concordance(rows, read_concordance(entry, request.section), request.kinds[entry.kind])
     if digits:
+        refuse_cutting(rows, digits, request)
         rows = rows.assign(activity=renamed(rows["activity"], lambda code: code[:digits]))
     rows, repeats = rows.sorted()
     return rows.merged(repeats, "merged under a coarser code")
@@ -60,6 +64,7 @@ def finished(rows: Rows, request: InputRequest) -> Rows:
             "Check the choice of columns, the filters and the minimum."
         )
     _refuse_extremes(rows, request)
+    warn_of_letter_case(rows, request)
     return rows
 
 
@@ -71,7 +76,7 @@ def _without_missing(rows: Rows, request: InputRequest) -> Rows:
     # A matrix often leaves its diagonal blank, and no self-loop is used anyway.
     blank_diagonal = unknown & rows.self_loops() if request.matrix else np.zeros(len(rows), bool)
     missing = no_code | (unknown & ~blank_diagonal)
-    if request.spec.missing == "refuse" and missing.any():
+    if request.spec.missing != "drop" and missing.any():
         problem = _what_is_missing(rows, rows.first(missing), request.value_role)
         raise _refusal(rows, missing, problem, request.option("missing", "drop"))
     return rows.drop({"self-loops": blank_diagonal, "missing codes": no_code, "missing values": unknown})
@@ -85,12 +90,14 @@ def _what_is_missing(rows: Rows, row: int, value_role: str) -> str:
         file, position = rows.locate(row)
         _, (cells,) = file.table.read([], [file.positions[role]])
         cell, wanted = as_text(cells[position].as_py()), "finite number"
+    if cell in SPREADSHEET_ERRORS:
+        return f"the {role} is {quoted(cell)}, which is the error of a spreadsheet's formula"
     return f"the {role} is {quoted(cell)}, which is not a {wanted}" if cell else f"the {role} is empty"
 
 
 def _without_negative(rows: Rows, request: InputRequest) -> Rows:
     negative = rows.value < 0
-    if request.spec.negative == "refuse" and negative.any():
+    if request.spec.negative != "drop" and negative.any():
         problem = f"the {request.value_role} {rows.value[rows.first(negative)]:.15g} is negative"
         raise _refusal(rows, negative, problem, request.option("negative", "drop"))
     return rows.drop({"negative values": negative})
@@ -100,13 +107,6 @@ def _refusal(rows: Rows, marked: Bools, problem: str, option: str) -> InputError
     count = int(marked.sum())
     such = f"all {count:,} such rows" if count > 1 else "the row"
     return InputError(f"{rows.place(rows.first(marked))}: {problem}. Correct it, or leave out {such} with {option}.")
-
-
-def _without_repeats(rows: Rows, request: InputRequest) -> Rows:
-    rows, repeats = rows.sorted()
-    if request.spec.duplicates == "refuse" and repeats.any():
-        raise repeated_rows(rows, repeats, request)
-    return rows.merged(repeats, "added to another row")
 
 
 def _refuse_extremes(rows: Rows, request: InputRequest) -> None:

@@ -1,131 +1,257 @@
-"""Noticing a total, such as the world, among the codes: it would count everything twice."""
+"""Noticing totals among the codes, such as the world, the EU or a chapter: they would count their parts twice.
 
-from collections.abc import Mapping
+A total is known by its name or by its values. Values are compared context by context, where a context is all the keys
+of a row but one: for a target, the same layer and source.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
 
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import combined, holds, is_total_name, used
+from triads_cli.ingest.codes import holds, is_total_name, parents, used
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
 
 _TOLERANCE = 1e-3
-_NEAR_HALF = 0.05  # leaves room for rounding and suppressed cells
-_ENOUGH = 4  # different sums that a code must match before that is no accident
+_NEAR = 0.05  # for a first look at a code's whole value; leaves room for rounding and suppressed cells
+_ENOUGH_SUMS = 4  # different sums that equal the whole rest, however round they are
+_ENOUGH_BITS = 20  # a match that chance gives once in a million times
+_GROUP_CELLS = 300_000  # the sample of contexts x codes in which groups are sought
+_GROUP_CANDIDATES = 64  # the largest codes
+_MOST_GROUP_CODES = 10_000
+_FEW_MEMBERS = 10  # whose subsets can all be tried
 
 
 def without_named_totals(rows: Rows, request: InputRequest) -> Rows:
+    """Apply the policy to codes such as World. A period's only commodity is a commodity, whatever its name."""
     if request.spec.totals == "keep":
         return rows
-    names = {role: rows[role].categories for roles in request.summable.values() for role in roles}
-    return _without(rows, {role: set(filter(is_total_name, names[role])) for role in names}, request, "by its name")
+    marks = {role: holds(rows[role], is_total_name) for roles in request.summable.values() for role in roles}
+    if marks[role := request.commodity_role].any():
+        commodities = pd.Series(rows[role].codes).groupby(rows.period_numbers())
+        marks[role] &= (commodities.transform("min") < commodities.transform("max")).to_numpy()
+    return _without(rows, marks, request, "by its name")
 
 
 def without_summed_totals(rows: Rows, request: InputRequest) -> Rows:
-    """The rows must be sorted and unique. A node that is a total as a source goes as a target too, and vice versa."""
-    if request.spec.totals == "keep" or not rows.weighted or not len(rows):
+    """Apply the policy to codes whose values are sums. The rows must be sorted and unique."""
+    if request.spec.totals == "keep" or not rows.weighted:
         return rows
+    rows = _without(rows, _marks(rows, request, sums_of_the_rest), request, "since it equals the sum of the rest")
+    count = len(rows)
+    rows = _without(rows, _marks(rows, request, _subtotals), request, "since it equals the sum of some others")
+    if len(rows) < count:  # a subtotal hides the total above it
+        rows = _without(rows, _marks(rows, request, sums_of_the_rest), request, "since it equals the sum of the rest")
+    return rows
+
+
+def _spans(column: pd.Categorical) -> list[slice]:
+    """The runs of a sorted column."""
+    starts = column.codes.searchsorted(np.arange(len(column.categories), dtype=column.codes.dtype)).tolist()
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(column)]) if stop > start]
+
+
+def _marks(rows: Rows, request: InputRequest, find: Callable[[Rows, str], set[str]]) -> dict[str, Bools]:
+    """For each role, the rows of the codes that `find` gives in their own period. A node is a total at both ends."""
     kin = {role: roles for roles in request.summable.values() for role in roles}
-    sums = dict(zip(kin, (find_sums(rows, role) for role in kin), strict=True))
-    totals = {role: {code for other in roles for code in sums[other]} for role, roles in kin.items()}
-    return _without(rows, totals, request, "since it equals the sum of the rest")
+    marks = {role: np.zeros(len(rows), bool) for role in kin}
+    keys = tuple(key for key in rows.keys if key != "period")
+    spans = _spans(rows["period"]) if "period" in rows.keys else [slice(None)]
+    with ThreadPoolExecutor() as pool:
+        for span in spans if len(rows) else ():
+            period = replace(rows.select(span), keys=keys)
+            found = dict(zip(kin, pool.map(partial(find, period), kin), strict=True))
+            for role, roles in kin.items():
+                if codes := {code for other in roles for code in found[other]}:
+                    marks[role][span] = holds(period[role], codes.__contains__)
+    return marks
 
 
-def _without(rows: Rows, totals: Mapping[str, set[str]], request: InputRequest, evidence: str) -> Rows:
-    """`totals` has the suspected codes of each role."""
-    marks = {role: holds(rows[role], codes.__contains__) for role, codes in totals.items() if codes}
-    if not marks:
-        return rows
+def _without(rows: Rows, marks: Mapping[str, Bools], request: InputRequest, evidence: str) -> Rows:
     marked = np.logical_or.reduce(list(marks.values()))
-    if request.spec.totals == "refuse" and marked.any():
-        raise _refusal(rows, rows.first(marked), marks, request, evidence)
-    return rows.drop({"totals": marked})
-
-
-def _refusal(rows: Rows, row: int, marks: Mapping[str, Bools], request: InputRequest, evidence: str) -> InputError:
+    if not marked.any():
+        return rows
+    found = sorted({code for role in marks for code in used(rows[role][marks[role]])})
+    if request.spec.totals == "drop":
+        request.notes.append(f"Left out as totals: {listing(found)}.")
+        return rows.drop({"totals": marked})
+    row = rows.first(marked)
     role = next(role for role in marks if marks[role][row])
     code, keep = rows[role][row], request.option("totals", "keep")
-    found = sorted({code for role in marks for code in used(rows[role][marks[role]])})
     message = (
-        f"{rows.place(row)}: the {role} {quoted(code)} looks like a total, {evidence}, and would count everything "
-        f"twice. Leave out {listing(found)} with {request.option('totals', 'drop')}, or say {keep}."
+        f"{rows.place(row)}: the {role} {quoted(code)} looks like a total, {evidence}, and would count its parts "
+        f"twice. Leave out {listing(found)} with {request.option('totals', 'drop')}, or say {keep} if it is none."
     )
     if len(found) > 1:
         kin = next(roles for roles in request.kinds.values() if role in roles)
         only_this = [request.option("where", f"{each}!={code}") for each in kin if code in used(rows[each])]
         message += f" To leave out one and keep the rest, use {keep} with, say, {' '.join(only_this)}."
-    return InputError(message)
+    raise InputError(message)
 
 
-class _Holdings(NamedTuple):
-    """The codes of some consecutive rows, and the value that each holds."""
+def sums_of_the_rest(rows: Rows, role: str) -> set[str]:
+    """Find the codes that equal the sum of all others. The rows must be sorted and unique.
 
-    rows: slice
-    codes: Ints
-    values: Floats  # two rows: with self-loops, and without
-
-
-def find_sums(rows: Rows, role: str) -> set[str]:
-    """The codes that equal the sum of the rest. The rows must be sorted and unique.
-
-    One pass finds the codes with about half of a layer's value; only those are compared partner by partner.
+    One pass finds the codes with about half of a layer's or year's value, and only those are compared.
     """
-    loops = rows.self_loops()
-    layers = _holdings_by_layer(rows, role, loops)
-    found: set[str] = set()
+    codes, loops = rows[role].codes, rows.self_loops()
     # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
-    for without_loops in range(1 + loops.any()):
-        suspect = np.full(len(rows), -1, rows[role].codes.dtype)
-        for layer in layers:
-            values = layer.values[without_loops]
-            if abs(values.max() - values.sum() / 2) < _NEAR_HALF * values.sum():
-                suspect[layer.rows] = layer.codes[values.argmax()]
-        examined = (suspect >= 0) & ~loops if without_loops else suspect >= 0
-        if examined.any():
-            found |= _confirmed(rows.select(examined), role, suspect[examined])
+    values = [rows.value, np.where(loops, 0.0, rows.value)] if loops.any() else [rows.value]
+    spans = [slice(None)] if role == rows.keys[0] else _spans(rows[rows.keys[0]])
+    found = set()
+    for value in values:
+        suspect = np.full(len(rows), -1, codes.dtype)
+        for span in spans:
+            is_dense = len(rows[role].categories) < 8 * len(codes[span])  # enough to spare the sort
+            distinct, position = (None, codes[span]) if is_dense else np.unique(codes[span], return_inverse=True)
+            sums = np.bincount(position, value[span])
+            if abs(sums.max() - sums.sum() / 2) < _NEAR * sums.sum():
+                suspect[span] = sums.argmax() if distinct is None else distinct[sums.argmax()]
+        is_whole = codes == suspect
+        for code, whole, total, largest in _compared(
+            rows.assign(value=value), role, is_whole, np.where(is_whole, -1, suspect)
+        ):
+            # Being equal to one other value shows a copy, not a sum.
+            telling = largest < (1 - 2 * _TOLERANCE) * total
+            whole, total, largest = whole[telling], total[telling], largest[telling]
+            matches = abs(whole - total) <= _TOLERANCE * whole
+            is_plain = 2 * matches.sum() >= len(matches) and len(np.unique(whole[matches])) >= _ENOUGH_SUMS
+            if is_plain or _evidence(whole, total, largest, matches) >= _ENOUGH_BITS:
+                found.add(code)
     return found
 
 
-def _holdings_by_layer(rows: Rows, role: str, loops: Bools) -> list[_Holdings]:
-    """One entry for each layer or year; or a single one, if the layers themselves are the codes in question."""
-    layers, codes = rows[rows.keys[0]], rows[role]
-    starts = layers.codes.searchsorted(np.arange(len(layers.categories), dtype=layers.codes.dtype)).tolist()
-    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(rows)]) if stop > start]
-    each = [_Holdings(span, *_summed(codes.codes[span], rows.value[span], loops[span])) for span in spans]
-    if role != rows.keys[0]:
-        return each
-    return [_Holdings(slice(None), np.hstack([one.codes for one in each]), np.hstack([one.values for one in each]))]
+def _compared(rows: Rows, role: str, is_whole: Bools, part_of: Ints) -> Iterator[tuple[str, Floats, Floats, Floats]]:
+    """Each suspected whole with its values, and the sum and the largest of its parts in the same contexts.
+
+    `part_of` gives for each row the code of which it would be a part, or -1.
+    """
+    if not is_whole.any():
+        return
+
+    def cells(marked: Bools, code: Ints) -> pd.DataFrame:
+        return pd.DataFrame({"code": code[marked], "context": context[marked], "value": rows.value[marked]})
+
+    context = rows.numbers(key for key in rows.keys if key != role)
+    wholes = cells(is_whole & (rows.value > 0), rows[role].codes)
+    parts = cells(part_of >= 0, part_of).groupby(["code", "context"])["value"].agg(["sum", "max"])
+    both = wholes.join(parts, on=["code", "context"]).fillna(0.0)
+    hits = ((both["value"] - both["sum"]).abs() <= _TOLERANCE * both["value"]).groupby(both["code"]).transform("any")
+    for code, own in both[hits].groupby("code"):
+        yield rows[role].categories[code], own["value"].to_numpy(), own["sum"].to_numpy(), own["max"].to_numpy()
 
 
-def _summed(codes: Ints, value: Floats, loops: Bools) -> tuple[Ints, Floats]:
-    low, high = int(codes.min()), int(codes.max())
-    if high - low < len(codes):  # dense enough to spare the sort
-        distinct, position = np.arange(low, high + 1), codes - low
+def _last_digit(values: Floats) -> Floats:
+    """The place value of each positive number's last digit that is not 0, within seven digits."""
+    places = 10.0 ** (np.floor(np.log10(values))[:, None] - np.arange(7))
+    is_round = abs(values[:, None] / places - np.round(values[:, None] / places)) < 1e-8
+    is_round[:, -1] = True
+    return np.asarray(places[np.arange(len(values)), is_round.argmax(axis=1)])
+
+
+def _evidence(whole: Floats, total: Floats, largest: Floats, matches: Bools) -> float:
+    """How unlikely the matches are by chance, in bits: 4428 + 6645 = 11073 says much, and 1 + 1 = 2 nothing.
+
+    Contexts in which the parts have the same proportions count once, since one accident would explain them all.
+    """
+    if 2 * matches.sum() < len(matches) or not matches.any():
+        return 0.0
+    whole, total, largest = whole[matches], total[matches], largest[matches]
+    precision = np.maximum(abs(whole - total), _last_digit(whole))
+    bits = pd.Series(np.log2(np.maximum((total - largest) / precision, 1.0)))
+    distinct = bits.groupby(np.round(largest / total, 2)).max()
+    return float(distinct.sum()) if (distinct > 0).sum() > 1 else 0.0
+
+
+def _subtotals(rows: Rows, role: str) -> set[str]:
+    sums = np.bincount(rows[role].codes, rows.value)
+    return _sums_of_longer_codes(rows, role, sums) | _groups(rows, role, sums)
+
+
+def _sums_of_longer_codes(rows: Rows, role: str, sums: Floats) -> set[str]:
+    """The codes that equal the sum of those that start with them, as chapter 09 does that of 0901 and 0902."""
+    present = np.flatnonzero(sums)
+    above = parents(list(rows[role].categories[present]))
+    children, parent = present[above >= 0], present[above[above >= 0]]
+    below = np.bincount(parent, sums[children], len(sums))
+    is_suspect = (below > 0) & (abs(sums - below) <= _NEAR * sums)
+    if not is_suspect.any():
+        return set()
+    part_of = np.full(len(sums), -1, rows[role].codes.dtype)
+    part_of[children] = np.where(is_suspect[parent], parent, -1)
+    evidence = {}
+    for code, whole, total, largest in _compared(rows, role, is_suspect[rows[role].codes], part_of[rows[role].codes]):
+        matches = abs(whole - total) <= _TOLERANCE * whole
+        if 2 * matches.sum() >= len(matches):
+            evidence[code] = _evidence(whole, total, largest, matches)
+    # One certain chapter shows that the codes have levels. Then a chapter with a single heading is a total too.
+    return set(evidence) if max(evidence.values(), default=0) >= _ENOUGH_BITS else set()
+
+
+def _groups(rows: Rows, role: str, sums: Floats) -> set[str]:
+    """The large codes that equal the sum of some others, as the EU does that of its members."""
+    present = np.flatnonzero(sums)
+    if not 3 <= len(present) <= _MOST_GROUP_CODES:
+        return set()
+    table = _sampled_contexts(rows, role, present)
+    found = set()
+    for candidate in np.argsort(-sums[present], kind="stable")[:_GROUP_CANDIDATES]:
+        contexts = table[table[:, candidate] > 0][:200]
+        whole = contexts[:, candidate]
+        if len(whole) < 2:
+            continue
+        # A member never exceeds its group.
+        is_possible = (contexts <= (1 + _TOLERANCE) * whole[:, None]).all(axis=0) & contexts.any(axis=0)
+        is_possible[candidate] = False
+        possible = contexts[:, is_possible]
+        if possible.shape[1] < 2 or (possible.sum(axis=1) >= (1 - _TOLERANCE) * whole).mean() < 0.5:
+            continue
+        # Each possible member is one more yes or no that could be chosen to fit.
+        if _best_evidence(whole, possible) >= _ENOUGH_BITS + min(possible.shape[1], 2 * _FEW_MEMBERS):
+            found.add(rows[role].categories[present[candidate]])
+    return found
+
+
+def _sampled_contexts(rows: Rows, role: str, present: Ints) -> Floats:
+    """A table of contexts x present codes, without self-loops. The contexts are drawn by a hash of their codes."""
+    others = [rows[key] for key in rows.keys if key != role]
+    hashes = [
+        pd.util.hash_array(column.categories.to_numpy(object), hash_key=f"{salt:016}")
+        for salt, column in enumerate(others)
+    ]
+    lots = sum(hashed.astype(np.uint16)[column.codes] for hashed, column in zip(hashes, others, strict=True))
+    drawn = rows.select(np.flatnonzero(lots <= min(2**16 - 1, 2**16 * _GROUP_CELLS // len(rows))))
+    drawn = drawn.select(~drawn.self_loops() & (drawn.value > 0))
+    names = [drawn[key].codes for key in rows.keys if key != role]
+    distinct, context = np.unique(sum(map(np.take, hashes, names)), return_inverse=True)
+    table = np.zeros((min(len(distinct), _GROUP_CELLS // len(present)), len(present)))
+    kept = context < len(table)
+    table[context[kept], present.searchsorted(drawn[role].codes[kept])] = drawn.value[kept]
+    return table
+
+
+def _best_evidence(whole: Floats, possible: Floats) -> float:
+    """The evidence for the likeliest subset of the columns as the parts of `whole`."""
+    count = possible.shape[1]
+    if count <= _FEW_MEMBERS:
+        subsets = (np.arange(1, 2**count) >> np.arange(count)[:, None]) & 1
     else:
-        distinct, position = np.unique(codes, return_inverse=True)
-    sums = np.bincount(position, value) if high > low else value.sum(keepdims=True)
-    return distinct, np.stack([sums, sums - np.bincount(position[loops], value[loops], len(sums))])
-
-
-def _confirmed(rows: Rows, role: str, suspect: Ints) -> set[str]:
-    """The suspects that equal the sum of the rest for most partners, and for enough of them."""
-    codes = rows[role]
-    _, group = np.unique(combined(rows[other] for other in rows.keys if other != role), return_inverse=True)
-    is_suspect = codes.codes == suspect
-    others = np.where(is_suspect, 0.0, rows.value)
-    rest = np.bincount(group, others)
-    largest = np.zeros(len(rest))
-    np.maximum.at(largest, group, others)
-    # Being equal to one other value shows a copy, not a sum.
-    telling = is_suspect & (largest < (1 - 2 * _TOLERANCE) * rest)[group]
-    code, value = codes.codes[telling], rows.value[telling]
-    matches = abs(value - rest[group[telling]]) <= _TOLERANCE * value
-    return {
-        codes.categories[position]
-        for position in np.unique(code[matches]).tolist()
-        if matches[code == position].mean() >= 0.5 and len(np.unique(value[matches & (code == position)])) >= _ENOUGH
-    }
+        try:
+            shares = nnls(possible / whole[:, None], np.ones(len(whole)))[0]
+        except RuntimeError:  # it did not converge, which an exact sum would have
+            shares = np.zeros(count)
+        subsets = np.stack([shares > 0.5, np.ones(count, bool)], axis=1)
+    totals = possible @ subsets
+    rounding = np.clip(2 * _last_digit(whole), 1e-6 * whole, _TOLERANCE * whole)
+    matches = abs(totals - whole[:, None]) <= rounding[:, None]
+    best = matches.sum(axis=0).argmax()
+    return _evidence(whole, totals[:, best], (possible * subsets[:, best]).max(axis=1), matches[:, best])

@@ -15,6 +15,9 @@ NUMBER = {
     mark: rf"^[+-]?(([1-9]\d{{0,2}}([{other}{GROUPING}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
     for mark, other in OTHER_MARK.items()
 }
+FLAGS = r"\s+(n|b?c?d?e?f?i?p?r?s?u?z?)$"  # Eurostat's, in their order: 1047 p is provisional
+SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+_NOTE = re.compile(r"(sources?|notes?|bron|quelle|fuente|fonte)\s*:|©|\*+ ", re.IGNORECASE)
 
 
 def as_text(cell: object) -> str:
@@ -71,8 +74,31 @@ def find_header(top: Sequence[Sequence[str]], request: Request) -> tuple[list[st
     header = max([*plain, *commented], key=lambda position: request.recognised(_as_headings(top[position])))
     if request.recognised(_as_headings(top[header])) < 2:
         # The first row as wide as most; a matrix may have no cell above its row labels.
-        header = next(position for position in tabular if reach(top[position]) >= usual - request.matrix)
+        header = next(
+            position
+            for position in tabular
+            if reach(top[position]) >= usual - request.matrix
+            or (request.matrix and not top[position][0].strip() and 2 * reach(top[position]) > usual + 1)
+        )
     return _as_headings(top[header]), header + 1
+
+
+def count_footer(rows: Sequence[Sequence[str]], width: int) -> int:
+    """Count the notes that end a table of this width, such as its source. `rows` are its last rows of data.
+
+    A row that could be the start of a row of data is no note: the file may have been cut short.
+    """
+    start = len(rows)
+    for position in range(len(rows) - 1, 0, -1):
+        filled = [cell.strip() for cell in rows[position] if cell.strip()]
+        if len(filled) >= width or (filled and is_number(filled[-1]) and not _NOTE.match(filled[0])):
+            break
+        is_sentence = len(filled) == 1 and re.search(r"[ :]", filled[0]) and not may_be_comment(filled)
+        if (is_sentence or (filled and _NOTE.match(filled[0]))) and not any(
+            cell.strip().startswith(filled[0]) for row in rows[:position] for cell in row
+        ):
+            start = position
+    return len(rows) - start
 
 
 def _as_headings(row: Sequence[str]) -> list[str]:

@@ -6,7 +6,9 @@ the other, so both must give the same rows, blank ones included.
 """
 
 import io
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -16,23 +18,46 @@ import pyarrow.csv
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import coded, renamed
-from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, find_header, is_comment, is_number, may_be_comment, reach
-from triads_cli.ingest.readers.tables import Columns, Table, as_codes, text_cells
-from triads_cli.ingest.readers.text import Content, Record, as_utf8, find_separator, records, wrong_encoding
+from triads_cli.ingest.readers.cells import (
+    TOP_ROWS,
+    as_text,
+    count_footer,
+    find_header,
+    is_comment,
+    is_number,
+    may_be_comment,
+    reach,
+)
+from triads_cli.ingest.readers.tables import Columns, Table, as_codes, refuse_too_wide, text_cells
+from triads_cli.ingest.readers.text import Record, as_utf8, find_separator, owned_by_arrow, records, wrong_encoding
 from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
 
 _BLOCK_BYTES = 4 << 20
+_TOP_CHARACTERS = 1 << 19  # among which the header is sought, beyond the first few lines
+_FOOTER_BYTES = 1 << 16
+_EUROSTAT_TSV = re.compile(rb"(\xef\xbb\xbf)?[\w,]+\\(TIME_PERIOD|time) ?\t")
+_GRAPH_FORMATS = {
+    "Pajek": r"(%.*\n|\s)*\*(vertices|network)\s",
+    "GML": r"((#|creator|version).*\n|\s)*graph\s*\[",
+    "GraphML": r"\s*(?=<)[\s\S]*<graphml\b",
+    "GEXF": r"\s*(?=<)[\s\S]*<gexf\b",
+}
 
 
 class DelimitedTable(Table):
-    def __init__(self, name: str, content: Content, request: Request) -> None:
+    def __init__(self, name: str, content: pa.Buffer, request: Request) -> None:
         self.name = name
         self._request = request
         self._text = as_utf8(name, content, request)
-        self._separator = find_separator(list(islice(self._lines(), TOP_ROWS)), request)
-        self.point_is_decimal = self._separator not in ";\t|"  # the usual ones where 1.234 is a thousand
-        top = list(islice((record for record in self._records() if reach(record[1])), TOP_ROWS))
+        if _EUROSTAT_TSV.match(bytes(self._text[:1000])):  # whose first column holds several, between commas
+            self._text, self.has_flags = owned_by_arrow(bytes(self._text).replace(b",", b"\t")), True
+        lines = self._top_lines()
+        _refuse_graph_format(name, "".join(lines)[:4096])
+        self._separator = find_separator(lines, request)
+        refuse_too_wide(name, max((line.count(self._separator) + 1 for line in lines), default=0))
+        self.point_is_decimal = self._separator not in ";\t|" or self.has_flags  # elsewhere 1.234 may be 1234
+        top = list(islice((record for record in self._records() if reach(record[1])), len(lines)))
         self.headings, start = find_header([cells for _, cells in top], request)
         self._first_line = 0  # of the data, if there is any
         if start < len(top):
@@ -41,6 +66,8 @@ class DelimitedTable(Table):
         self._fewest_cells = reach(self.headings) or len(self.headings)
         self._above_data = [] if request.spec.header else top[:start]  # no header shows that these are not data
         self._line_of_row: list[int] = []  # empty until Python's parser has been needed
+        self.titles = [" ".join(cells).strip() for _, cells in top[:start]]
+        self._cut_footer()
 
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         for line, cells in self._above_data:
@@ -56,6 +83,31 @@ class DelimitedTable(Table):
             yield from io.TextIOWrapper(pa.BufferReader(self._text), "utf-8-sig")
         except UnicodeError as error:
             raise wrong_encoding(self.name, error, self._request) from error
+
+    def _top_lines(self) -> list[str]:
+        lines: list[str] = []
+        length = 0
+        for line in islice(self._lines(), TOP_ROWS):
+            lines.append(line)
+            length += len(line)
+            if length > _TOP_CHARACTERS and len(lines) > 12:
+                break
+        return lines
+
+    def _cut_footer(self) -> None:
+        """End the text above the notes below the table, if there are any."""
+        is_whole = len(self._text) <= _FOOTER_BYTES
+        lines = bytes(self._text[max(0, len(self._text) - _FOOTER_BYTES) :]).splitlines(keepends=True)
+        lines = lines[self._first_line - 1 if is_whole else 1 :]
+        with suppress(InputError):  # a line break in a cell, which is for the parser to judge
+            texts = (line.decode(errors="replace").rstrip("\r\n") + "\n" for line in lines)
+            rows = list(records(self.name, texts, self._separator))
+            if not lines or not self._first_line or lines[-1].count(b'"') % 2:
+                return
+            if notes := count_footer([cells for _, cells in rows], min(3, self._fewest_cells)):
+                line, cells = rows[-notes]
+                self.footer = next(filter(str.strip, cells))
+                self._text = self._text[: len(self._text) - sum(map(len, lines[line - 1 :]))]
 
     def _records(self) -> Iterator[Record]:
         return records(self.name, self._lines(), self._separator)
@@ -142,6 +194,15 @@ class DelimitedTable(Table):
             raise InputError(
                 f"{self.place(row)}: {quoted(first_cells[row])} may be a code or the start of a comment. "
                 "Delete the line, or rename the code."
+            )
+
+
+def _refuse_graph_format(name: str, start: str) -> None:
+    for kind, pattern in _GRAPH_FORMATS.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            raise InputError(
+                f"{name} is a {kind} file, which is not read. "
+                "Export its edge list as CSV, with the columns source, target and, if it has them, layer and weight."
             )
 
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.readers.cells import GROUPING, NUMBER, OTHER_MARK
+from triads_cli.ingest.readers.cells import FLAGS, GROUPING, NUMBER, OTHER_MARK
 from triads_cli.ingest.readers.tables import Cells, Table
 from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
@@ -21,7 +21,7 @@ def parse_numbers(cells: Cells, table: Table, request: Request) -> Floats:
     except pa.ArrowInvalid:
         numbers = None
     if numbers is None:
-        numbers = _in_plain_digits(pc.utf8_trim_whitespace(cells), table, request).cast(pa.float64())
+        numbers = _in_plain_digits(_without_flags(cells, table, request), table, request).cast(pa.float64())
     values: Floats = np.require(numbers.to_numpy(), requirements="W")
     values[np.isinf(values)] = np.nan
     return values
@@ -31,6 +31,18 @@ def _point_is_decimal(text: Cells, table: Table, request: Request) -> bool:
     if request.spec.decimal or table.point_is_decimal:
         return request.spec.decimal != ","
     return bool(len(_proofs(text.slice(0, 1000))["."])) or not _contains(text, ".")
+
+
+def _without_flags(cells: Cells, table: Table, request: Request) -> Cells:
+    text = pc.utf8_trim_whitespace(cells)
+    if not _contains(text, " "):
+        return text
+    if not table.has_flags and len(flagged := np.flatnonzero(_matches(text, rf"\d{FLAGS}"))):
+        request.warnings.append(
+            f"{table.place(int(flagged[0]))}: the letters in {quoted(text[flagged[0]].as_py())} were taken for a flag, "
+            f"such as p for provisional, and not for a unit (such values in all: {len(flagged):,})."
+        )
+    return pc.replace_substring_regex(text, FLAGS, "")
 
 
 def _in_plain_digits(text: Cells, table: Table, request: Request) -> Cells:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
@@ -11,12 +10,23 @@ import pyarrow.parquet as pq
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import coded
-from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, find_header
+from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, count_footer, find_header, reach
 from triads_cli.ingest.spec import Request
-from triads_cli.text import quoted
 
 Cells: TypeAlias = pa.ChunkedArray  # a column as the file has it: numbers, or text that is not yet interpreted
 Columns: TypeAlias = tuple[list[pd.Categorical], list[Cells]]
+Merged: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first cell, and of the last
+
+MOST_COLUMNS = 20_000
+MOST_ROWS = 500_000_000
+
+
+def refuse_too_wide(name: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Check that its rows end with line breaks, or save it with one row for each value."
+        )
 
 
 def text_cells(texts: Sequence[str]) -> Cells:
@@ -39,6 +49,10 @@ class Table(ABC):
     headings: list[str]  # empty text where a column has none
     point_is_decimal = True  # whether 1.234 can be trusted not to mean 1234
     has_header_row = True  # as opposed to names stored apart from the data
+    has_flags = False  # whether its publisher is known to put flags after values
+    titles: Sequence[str] = ()  # the lines above the data of a text file
+    footer = ""  # the first of the notes below the data
+    joined: frozenset[int] = frozenset()  # the columns that are parts of a longer code
 
     @abstractmethod
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
@@ -56,7 +70,12 @@ class Table(ABC):
 
 
 class Worksheet(Table):
-    def __init__(self, name: str, cells: Sequence[Sequence[object]], request: Request) -> None:
+    """A sheet of a workbook. A cell that is merged downwards gives its code to all its rows, and its number to one."""
+
+    def __init__(
+        self, name: str, cells: Sequence[Sequence[object]], merged: Sequence[Merged], request: Request
+    ) -> None:
+        margin = 0
         filled = [(number, row) for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)]
         if request.matrix and filled:  # whose labels are in its first column, which need not be A
             margin = min(next(column for column, cell in enumerate(row) if cell != "") for _, row in filled)
@@ -64,10 +83,19 @@ class Worksheet(Table):
         self.name = name
         self.headings, start = find_header([list(map(as_text, row)) for _, row in filled[:TOP_ROWS]], request)
         self._rows = filled[start:]
+        self._merged = {
+            (row + 1, column - margin): cells[top][column]
+            for (top, column), (bottom, _) in merged
+            if top < len(cells) and column < len(cells[top])
+            for row in range(top + 1, min(bottom + 1, len(cells)))
+        }
+        last = [list(map(as_text, row)) for _, row in self._rows[-TOP_ROWS:]]
+        if notes := count_footer(last, min(3, sum(map(bool, self.headings)) or reach(last[0]) if last else 0)):
+            self.footer, self._rows = next(filter(None, last[-notes])), self._rows[:-notes]
 
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         return (
-            [coded([as_text(row[position]) for _, row in self._rows]) for position in codes],
+            [coded([as_text(self._merged.get((number, at), row[at])) for number, row in self._rows]) for at in codes],
             [text_cells([_number_text(row[position]) for _, row in self._rows]) for position in numbers],
         )
 
@@ -93,8 +121,9 @@ class _TypedTable(Table):
         try:
             return [as_codes(self._column(at)) for at in codes], [_numbers_or_text(self._column(at)) for at in numbers]
         except (OSError, pa.ArrowException) as error:
+            reason = " ".join(str(error).split())
             raise InputError(
-                f"{self.name}: a column cannot be read ({error}). Save it again, with columns of text or numbers."
+                f"{self.name}: a column is damaged, or holds neither text nor numbers ({reason}). Save it again."
             ) from error
 
 
@@ -105,10 +134,15 @@ def _numbers_or_text(column: Cells) -> Cells:
 
 
 class ParquetTable(_TypedTable):
-    def __init__(self, path: Path, request: Request) -> None:
-        self.name = str(path)
-        with pq.ParquetFile(path) as file:
-            schema = file.schema_arrow
+    def __init__(self, name: str, content: pa.Buffer, request: Request) -> None:
+        self.name, self._content = name, content
+        with pq.ParquetFile(content) as file:
+            schema, rows = file.schema_arrow, file.metadata.num_rows
+        refuse_too_wide(name, len(schema))
+        if rows > MOST_ROWS:
+            raise InputError(
+                f"{name} has {rows:,} rows, and the limit is {MOST_ROWS:,}. Save only those that you need."
+            )
         # pandas saves its index last: the row labels of a matrix, or else, if it has no name, mere row numbers.
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         if request.matrix:
@@ -119,20 +153,26 @@ class ParquetTable(_TypedTable):
 
     def _column(self, position: int) -> Cells:
         field = self._fields[position]
-        with pq.ParquetFile(self.name, read_dictionary=[field]) as file:
+        with pq.ParquetFile(self._content, read_dictionary=[field], page_checksum_verification=True) as file:
             return file.read([field]).column(0)
 
 
 class FrameTable(_TypedTable):
     def __init__(self, frame: pd.DataFrame, name: str, request: Request) -> None:
+        refuse_too_wide(name, len(frame.columns))
+        if request.matrix and frame.columns.nlevels > 1:
+            rows, columns = (["_".join(map(as_text, levels)) for levels in axis] for axis in frame.axes)
+            frame = frame.set_axis(rows).set_axis(columns, axis=1)
         numbered = frame.index.inferred_type == "integer" and len(frame) != len(frame.columns)
         labelled = any(frame.index.names) or (request.matrix and not numbered)
-        self.name = f"the {quoted(name)} data frame"
+        self.name = name
         self._frame = frame.reset_index(allow_duplicates=True) if labelled else frame
         self.headings = list(map(as_text, self._frame.columns))
 
     def _column(self, position: int) -> Cells:
         series = self._frame.iloc[:, position]
+        if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.categories.dtype == object:
+            series = series.astype(object)
         if series.dtype == object:  # which may mix text and numbers
             return text_cells(list(map(as_text, series.where(series.notna(), ""))))
         return pa.table({"column": pa.array(series, from_pandas=True)}).column(0)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
+import chardet
 import pyarrow as pa
 
 from triads_cli.errors import InputError
@@ -12,7 +13,6 @@ from triads_cli.ingest.readers.cells import QuotedCode, find_header, may_be_comm
 from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
 
-Content: TypeAlias = bytes | pa.Buffer
 Record: TypeAlias = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 
@@ -24,26 +24,24 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LONGEST_LINE = 100_000  # characters tried with each separator; a wrong one makes the line a single cell
 
 
-def as_utf8(name: str, content: Content, request: Request) -> pa.Buffer:
-    """UTF-8 is passed on as it is, and checked as it is parsed."""
-    import chardet  # slow to import, and of no use for other formats
-
+def as_utf8(name: str, content: pa.Buffer, request: Request) -> pa.Buffer:
+    """Recode text as UTF-8. UTF-8 itself is passed on as it is, and checked as it is parsed."""
     start = bytes(content[: _EXAMINED + 1])  # one more tells chardet that the last character may be cut
     encoding = (
         request.spec.encoding or chardet.detect(start, include_encodings=_RECOGNISED, max_bytes=_EXAMINED)["encoding"]
     )
     if encoding is None:
-        raise InputError(f"{name} is not a text file. Give a .csv, .tsv, .parquet or .xlsx file, with that ending.")
+        raise InputError(
+            f"{name} is not a text file. Give a .csv, .tsv, .parquet, .xlsx or .dta file, with that ending."
+        )
     try:
-        return _owned_by_arrow(content if encoding.lower() in _UTF8 else str(content, encoding).encode())
+        return content if encoding.lower() in _UTF8 else owned_by_arrow(str(content, encoding).encode())
     except (UnicodeError, LookupError) as error:
         raise wrong_encoding(name, error, request) from error
 
 
-def _owned_by_arrow(content: Content) -> pa.Buffer:
-    """Arrow's threads let go of their input late. Were it Python's, that would abort a process that is exiting."""
-    if isinstance(content, pa.Buffer):
-        return content
+def owned_by_arrow(content: bytes) -> pa.Buffer:
+    """Copy bytes. Arrow's threads let go of their input late, and were it Python's, would abort an exiting process."""
     copy = pa.BufferOutputStream()
     copy.write(content)
     return copy.getvalue()

@@ -50,11 +50,11 @@ def read_side_files(settings: MotifSettings, codes: list[str]) -> SideData | Non
     groups, places, pairs = settings.given_groups, settings.given_places, settings.given_pairs
     if not (groups or places or pairs):
         return None
-    source, target, values = read_pairs(pairs.file, codes) if pairs else np.empty((3, 0))
+    source, target, values = read_pairs(pairs.file, codes, pairs) if pairs else np.empty((3, 0))
     return SideData(
         pd.Index(codes),
-        read_groups(groups.file, codes).astype(np.int64) if groups else None,
-        read_places(places.file, codes) if places else None,
+        read_groups(groups.file, codes, groups).astype(np.int64) if groups else None,
+        read_places(places.file, codes, places) if places else None,
         _numbered_pairs(len(codes), source, target) if pairs else None,
         values,
     )

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Annotated
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, structs
 
-from triads_cli.ingest.spec import InputSpec
+from triads_cli.ingest.spec import InputSpec, TableSpec
 from triads_cli.motifs.statistics import STATISTICS
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.monte_carlo import samples_needed
@@ -14,7 +14,7 @@ from triads_cli.report.motifs.disclosure import Rules
 from triads_cli.text import listed, quoted
 
 
-class SideFile(Struct, frozen=True, forbid_unknown_fields=True):
+class SideFile(TableSpec, frozen=True, kw_only=True):
     """A table of what is known about the nodes or their pairs."""
 
     file: str

@@ -1,0 +1,322 @@
+"""Reading a publisher's download by its entry in the catalogue. Whatever the user says comes first."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from triads_cli.data.arrays import Bools
+from triads_cli.errors import InputError
+from triads_cli.ingest.checks.totals import without_named_totals
+from triads_cli.ingest.codes import coded, constant, holds, on_common_names, parents, used
+from triads_cli.ingest.columns import find_column
+from triads_cli.ingest.ledger import Rows
+from triads_cli.ingest.publishers.catalogue import FILE_NAME, PUBLISHERS, Choice, Headings, Publisher
+from triads_cli.ingest.readers.reshaping import PeriodsAcross, periods_among
+from triads_cli.ingest.readers.tables import Table
+from triads_cli.ingest.spec import JOIN, InputRequest, folded
+from triads_cli.text import listed, listing, quoted
+
+_PANEL_ROLES = {"period": "year", "source": "country", "layer": "activity", "weight": "value"}
+_ENDS = {"source": "reporter", "target": "partner"}  # the publisher's own codes, whichever columns the user chose
+_NEARLY_ALL = 0.95  # of a chapter's value, which its headings must hold; the rest is confidential
+
+
+def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | None:
+    """Return the publisher whose download has these headings, if any."""
+    if not request.spec.publisher or "country" in request.spec.columns:  # a panel that the user describes
+        return None
+    present = set(map(folded, headings))
+    for publisher in PUBLISHERS:
+        across = publisher.period_columns
+        has_value = across is not None and bool(periods_among(headings, across.pattern))
+        needed = [names for role, names in publisher.columns.items() if role not in ("period", "weight" * has_value)]
+        needed += [publisher.flow.headings] if publisher.flow and FILE_NAME not in publisher.flow.headings else []
+        if (
+            (request.is_network or "layer" in publisher.columns)
+            and (publisher.matrix or not request.matrix)
+            and all(any(present.issuperset(folded(name).split(JOIN)) for name in names) for names in needed)
+            and (not publisher.signature or any(re.fullmatch(publisher.signature, heading) for heading in headings))
+        ):
+            return publisher
+    return None
+
+
+def _matches(pattern: str) -> Callable[[str], object]:
+    """A test of codes. Eurostat may put a label after a code, as in AT:Austria."""
+    return re.compile(f"({pattern})(:.*)?" if pattern else "(?!)", re.IGNORECASE).fullmatch
+
+
+def _heading(table: Table, names: Headings) -> str | None:
+    """The first of these headings that the table has, as the table spells it."""
+    spelt = {folded(heading): heading for heading in table.headings if heading}
+    for name in names:
+        if all(folded(part) in spelt for part in name.split(JOIN)):
+            return JOIN.join(part if part in table.headings else spelt[folded(part)] for part in name.split(JOIN))
+    return None
+
+
+@dataclass(frozen=True)
+class Download:
+    """The files of one input that come from one publisher. `request` has the user's own settings."""
+
+    publisher: Publisher
+    request: InputRequest
+
+    @property
+    def _has_own_ends(self) -> bool:
+        """Whether the user has said who supplies whom."""
+        return bool(_ENDS.keys() & self.request.spec.columns.keys())
+
+    @property
+    def _choices(self) -> list[Choice]:
+        return [*filter(None, [self.publisher.flow]), *self.publisher.choices]
+
+    def reshaped(self, table: Table) -> Table:
+        """Turn a column for each year into rows, unless the user wants one of the table's own columns as the value."""
+        across, wanted = self.publisher.period_columns, self.request.spec.columns.get(self.request.value_role)
+        if not across or (wanted and find_column(table, wanted) is not None):
+            return table
+        periods = periods_among(table.headings, across.pattern)
+        return PeriodsAcross(table, periods, across.period, across.value) if periods else table
+
+    def request_for(self, table: Table | None = None) -> InputRequest:
+        """Complete the user's settings with the publisher's policies, and with the columns of this table."""
+        spec, publisher = self.request.spec, self.publisher
+        columns: dict[str, str | int | bool] = {}
+        if table is not None:
+            roles = {role: role for role in self.request.roles} if self.request.is_network else _PANEL_ROLES
+            taken = [find_column(table, column) for column in spec.columns.values() if column]
+            columns = {role: False for role in self.request.optional if role != "weight"}
+            for role, names in publisher.columns.items():
+                heading = _heading(table, names)
+                if heading and role in roles and (role in _ENDS or find_column(table, heading) not in taken):
+                    columns[roles[role]] = heading
+        completed = structs.replace(
+            spec,
+            columns=columns | spec.columns,
+            matrix=publisher.matrix,
+            input_output=spec.input_output or publisher.input_output,
+            directed=True,
+            missing=spec.missing or "drop",
+            negative=spec.negative or "drop",
+            totals=spec.totals or "drop",
+        )
+        return replace(self.request, spec=completed)
+
+    def extra_columns(self, table: Table) -> dict[str, int]:
+        """Find the columns that the entry needs beside those of the roles, under the names that they get in `Rows`."""
+        publisher = self.publisher
+        wanted = {end: publisher.columns.get(role, (role,)) for role, end in _ENDS.items()}
+        wanted |= {f"{role} name": names for role, names in publisher.names.items()}
+        wanted |= {choice.headings[0]: choice.headings for choice in self._choices}
+        wanted |= {name: (name,) for name in publisher.parts if name not in wanted}
+        headings = {name: _heading(table, names) for name, names in wanted.items()}
+        found = {name: find_column(table, heading) for name, heading in headings.items() if heading}
+        return {name: position for name, position in found.items() if position is not None}
+
+    def completed(self, columns: dict[str, pd.Categorical], table: Table) -> dict[str, pd.Categorical]:
+        """Add what only a file's name tells, and turn imports round so that every source supplies its target."""
+        flow, count = self.publisher.flow, len(next(iter(columns.values())))
+        file_name = Path(table.name).name
+        if flow and flow.headings[0] not in columns:
+            columns[flow.headings[0]] = constant(file_name, count)
+        if "layer" not in self.publisher.columns:
+            columns.setdefault("layer", constant("intermediate use", count))
+            years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", file_name)
+            if "period" not in self.publisher.columns and self.request.spec.columns.get("period") is None:
+                columns["period"] = constant(years[-1] if years else file_name, count)
+        if not self.request.is_network:
+            return columns
+        # Until the rows are turned round, each name stands beside its code.
+        columns |= {f"{role} code": columns[role] for role in _ENDS if f"{role} name" in columns}
+        if flow and not self._has_own_ends:
+            is_import = holds(columns[flow.headings[0]], _matches(self.publisher.imports))
+            ends = on_common_names([columns[role] for role in _ENDS])
+            for role, own, other in zip(_ENDS, ends, ends[::-1], strict=True):
+                columns[role] = coded(list(own.categories), np.where(is_import, other.codes, own.codes))
+        return columns
+
+    def selected(self, rows: Rows) -> tuple[Rows, InputRequest]:
+        """Keep one flow in one unit between countries, at one level of codes. Return the settings that then apply."""
+        request, file = self.request_for(), rows.files[0]
+        roles = (f"{quoted(file.table.heading(at))} as the {role}" for role, at in file.positions.items())
+        layout = "a matrix whose rows supply its columns" if self.publisher.matrix else listed(roles)
+        request.notes.insert(0, f"Recognised {self.publisher.name}, which is public, with {layout}.")
+        rows = self._with_one_flow(rows)
+        for choice in self.publisher.choices:
+            rows = self._with_one_value(rows, choice)
+        rows = without_named_totals(self._between_countries(rows), request)
+        if self.publisher.stem and request.spec.totals != "keep" and request.commodity_role in file.positions:
+            rows = self._at_one_level(rows, self.publisher.stem)
+        rows = self._with_periods(rows)
+        parts = [name for name in (*self.publisher.parts, *["partner"] * (not request.is_network)) if name in rows]
+        parts = [name for name in parts if len(used(rows[name])) > 1]
+        if parts and request.spec.duplicates is None and not rows.frame.duplicated([*rows.keys, *parts]).any():
+            request.notes.append(f"Added up the rows that differ only in {listing(parts)}.")
+            request = replace(request, spec=structs.replace(request.spec, duplicates="sum"))
+        return rows, request
+
+    def labels(self, rows: Rows, others: Iterable[Table]) -> dict[str, dict[str, str]]:
+        """Collect the names of layers and nodes, from the rows and from the other tables of the archive."""
+        labels: dict[str, dict[str, str]] = {"layer": {}, "node": {}}
+        for role in self.publisher.names:
+            code, kind = (f"{role} code", "node") if role in _ENDS else (role, role)
+            is_own = role == "layer" and "layer" in self.request.spec.columns
+            if f"{role} name" in rows and code in rows:
+                pairs = rows.frame[[code, f"{role} name"]].drop_duplicates().astype(str).to_numpy().tolist()
+                if not is_own or len(dict(pairs)) == len(pairs):
+                    labels[kind] |= {code: name for code, name in sorted(pairs) if name not in ("", code)}
+        for table in others:
+            for kind, headings in self.publisher.code_lists.items():
+                if set(headings) <= set(table.headings):
+                    labels[kind] |= dict(zip(*table.read(list(map(table.headings.index, headings)))[0], strict=True))
+        return {kind: names for kind, names in labels.items() if names}
+
+    def _with_one_flow(self, rows: Rows) -> Rows:
+        flow, request = self.publisher.flow, self.request
+        if flow is None:
+            return rows
+        is_import, file = _matches(self.publisher.imports), rows.files[0]
+        source = file.table.headings[file.positions["source"]] if self._has_own_ends else ""
+        from_partner = "partner" in folded(source)
+        rows = self._with_one_value(rows, flow, lambda value: bool(is_import(value)) != from_partner and bool(source))
+        for value in used(rows[flow.headings[0]]):
+            kind = "imports" if is_import(value) else "exports"
+            if not any(_matches(pattern)(value) for pattern in flow.preferred):
+                if not source:
+                    ends = [_heading(file.table, self.publisher.columns[role]) or role for role in _ENDS]
+                    ends = ends[::-1] if is_import(value) else ends
+                    other = " ".join(map(request.column_option, _ENDS, ends[::-1]))
+                    remedy = f" If that is wrong, say {other}." if request.is_network else ""
+                    request.warnings.append(
+                        f"{rows.name} does not say whether it holds exports or imports. It was read as {kind}, "
+                        f"in which {quoted(ends[0])} supplies {quoted(ends[1])}.{remedy}"
+                    )
+            elif source and bool(is_import(value)) != from_partner:
+                raise InputError(
+                    f"{rows.name}: the rows of the flow {quoted(value)} are {kind}, so with {quoted(source)} as the "
+                    "source every link would be reversed. Swap the source and target columns, or name neither."
+                )
+            elif is_import(value) and request.is_network:
+                request.notes.append("The rows are imports, so each link runs from the partner to the reporter.")
+            elif is_import(value):
+                request.warnings.append(f"{rows.name}: the values are each country's imports, and not its exports.")
+        return rows
+
+    def _with_one_value(self, rows: Rows, choice: Choice, is_unfit: Callable[[str], bool] = lambda _: False) -> Rows:
+        """Keep the best value that each period has. Parts stay together where their total is absent."""
+        name = choice.headings[0]
+        if name not in rows or len(values := used(rows[name])) < 2:
+            return rows
+        tests, unknown = list(map(_matches, choice.preferred)), len(choice.preferred)
+        ranks = {value: next((at for at, test in enumerate(tests) if test(value)), unknown) for value in values}
+        order = [ranks.get(value, 0) + (unknown + 1) * is_unfit(value) for value in rows[name].categories]
+        rank = pd.Series(np.array(order, np.int8)[rows[name].codes])
+        period = rows.period_numbers()
+        rows = rows.drop({choice.item: (rank > rank.groupby(period).transform("min")).to_numpy()})
+        kept, heading = used(rows[name]), _heading(rows.files[0].table, choice.headings) or name
+        if left_out := [value for value in values if value not in kept]:
+            self.request.notes.append(f"Of {quoted(heading)}, kept {listing(kept)} and left out {listing(left_out)}.")
+        if name in self.publisher.parts:
+            return rows
+        if len(unranked := [value for value in kept if ranks[value] == unknown]) > 1:
+            options = " or ".join(self.request.option("where", f"{heading}={value}") for value in unranked[:8])
+            raise InputError(f"{rows.name}: rows that differ in {quoted(heading)} cannot be mixed. Add {options}.")
+        if len({ranks[value] for value in kept}) > 1:
+            self.request.warnings.append(
+                f"The periods differ in {quoted(heading)} ({listing(kept)}), so their results may not be comparable."
+            )
+        return rows
+
+    def _is(self, rows: Rows, role: str, pattern: str) -> Bools:
+        """The rows whose reporter or partner has such a code or name."""
+        marks = [holds(rows[name], _matches(pattern)) for name in (_ENDS[role], f"{role} name") if name in rows]
+        return np.asarray(np.logical_or.reduce([np.zeros(len(rows), bool), *marks]))
+
+    def _between_countries(self, rows: Rows) -> Rows:
+        publisher, request = self.publisher, self.request
+        totals = {
+            role: self._is(rows, role, publisher.world) | self._is(rows, role, publisher.totals) for role in _ENDS
+        }
+        for group, member in publisher.groups.items():
+            periods = rows.period_numbers()
+            beside = np.isin(periods, periods[self._is(rows, "source", member) | self._is(rows, "target", member)])
+            totals = {role: marks | (self._is(rows, role, group) & beside) for role, marks in totals.items()}
+        strays = {role: self._is(rows, role, publisher.non_countries) for role in _ENDS}
+        parts = np.zeros(len(rows), bool)
+        if not request.is_network:  # a country's exports are those to the world, or else to all its partners
+            is_world = self._is(rows, "target", publisher.world)
+            cells = rows.numbers(rows.keys)
+            parts = np.isin(cells, cells[is_world]) & ~is_world
+            totals["target"] = totals["target"] & ~is_world
+            del strays["target"]
+
+        def codes(marks: dict[str, Bools]) -> str:
+            columns = {role: rows[f"{role} name" if f"{role} name" in rows else _ENDS[role]] for role in marks}
+            return listing(sorted({code for role in marks for code in used(columns[role][marks[role]])}))
+
+        reasons = {}
+        if (is_total := totals["source"] | totals["target"]).any() and request.spec.totals != "keep":
+            if request.spec.totals == "refuse":
+                raise InputError(
+                    f"{rows.place(rows.first(is_total))} is a total, and would count its parts twice. "
+                    f"Leave out {codes(totals)} with {request.option('totals', 'drop')}."
+                )
+            request.notes.append(f"Left out as totals: {codes(totals)}.")
+            reasons["totals"] = is_total
+        if (is_stray := np.logical_or.reduce(list(strays.values()))).any():
+            if request.spec.non_countries is None and self._has_own_ends:
+                request.warnings.append(
+                    f"These are no countries, but are analysed as nodes since you chose the columns: {codes(strays)}. "
+                    f"Leave them out with {request.option('non_countries', 'drop')}."
+                )
+            elif request.spec.non_countries != "keep":
+                request.notes.append(f"Left out as being no country: {codes(strays)}.")
+                reasons["no country"] = is_stray
+        return rows.drop(reasons | {"parts of a total": parts})
+
+    def _at_one_level(self, rows: Rows, stem: Callable[[str], str]) -> Rows:
+        """Leave out each commodity whose parts are all there. If only some are, the user must choose."""
+        request, column = self.request, rows[self.request.commodity_role]
+        periods = rows.period_numbers()
+        coarse = np.zeros(len(rows), bool)
+        for members in pd.Series(periods).groupby(periods).indices.values():
+            sums = np.bincount(column.codes[members], np.nan_to_num(rows.value[members]), len(column.categories))
+            present = np.flatnonzero(sums > 0)
+            codes = list(column.categories[present])
+            parent = parents(list(map(stem, codes)))
+            below = np.bincount(parent[parent >= 0], sums[present][parent >= 0], len(present))
+            for position in np.flatnonzero((below > 0) & (below < _NEARLY_ALL * sums[present]))[:1]:
+                whole, finer = codes[position], [codes[at] for at in np.flatnonzero(parent == position)]
+                options = [request.option("code_length", length) for length in sorted(set(map(len, codes)))]
+                if len(options) == 1 or not whole.isdecimal():
+                    options = [
+                        request.option("where", f"{request.commodity_role}{sign}{whole}") for sign in ("=", "!=")
+                    ]
+                raise InputError(
+                    f"{rows.name} mixes levels of codes: {quoted(whole)} includes {listing(finer, 3)}, and more. "
+                    f"Choose one level by adding {' or '.join(options)}."
+                )
+            coarse[members] = np.isin(column.codes[members], present[below > 0])
+        if coarse.any():
+            request.notes.append(
+                f"Kept the finest codes, and left out those that sum them: {listing(used(column[coarse]))}. "
+                f"For a coarser level, say {request.option('code_length', min(map(len, used(column[coarse]))))}."
+            )
+        return rows.drop({"totals": coarse})
+
+    def _with_periods(self, rows: Rows) -> Rows:
+        """A single year needs no period, and nor do years that the user adds up with columns of their own."""
+        spec = self.request.spec
+        if "period" not in rows.keys or spec.columns.get("period"):
+            return rows
+        periods = used(rows["period"])
+        if len(periods) < 2 or (self._has_own_ends and spec.duplicates == "sum"):
+            return replace(rows, keys=rows.keys[1:])
+        self.request.notes.append(f"Each of the {len(periods):,} periods is analysed apart.")
+        return rows
