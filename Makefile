@@ -65,7 +65,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/lint-imports --no-cache
 
 calibration: $(VENV)/.installed
-	$(BIN)/python -m tests.validation.calibration
+	$(BIN)/python -m tests.validation.counts
 
 # The peers get an environment of their own: they are run to compare, and are no dependency. NuMeTriS needs SciPy.
 bench: $(VENV)/.installed $(VENV)-peers/.installed $(VENV)-released/.installed

@@ -24,6 +24,10 @@ _IS_CLOSED = np.array([triad.number in CLOSED for triad in TRIADS])
 _TWO_STEP_PATHS = np.array(
     [sum({(i, j), (j, k)} <= triad.arcs for i, j, k in permutations(range(3))) for triad in TRIADS], float
 )
+_CLOSED_COLUMNS = np.flatnonzero(_IS_CLOSED)
+# Of each closed triad's three sides, the shares that are one-way links and mutual pairs.
+_SHARE_OF_SIDES = np.array([[TRIADS[column].links.count(sign) / 3 for sign in ">="] for column in _CLOSED_COLUMNS])
+_CLUMPING = 0.6  # chosen so that intervals keep their level on networks with groups and with distance
 
 
 class ChainCounts(NamedTuple):
@@ -104,7 +108,7 @@ def count_test(network: Network, observed_counts: Floats, chain: ChainCounts) ->
     side = np.sign(observed - expected).astype(int)
     p_adjusted[side * tail <= 0] = 1  # a count between the median and the mean is neither high nor low
     z = np.divide(observed - expected, std, out=np.where(side == 0, 0, np.nan), where=std > 0)
-    columns = (observed, expected, std, z, *_ratios(observed, far), p_adjusted, side)
+    columns = (observed, expected, std, z, *_ratios(observed, far, network.links), p_adjusted, side)
     triads, triangles, mutual_pairs = (
         Comparison(*(column[part] for column in columns)) for part in (slice(13), _TRIANGLES, _MUTUAL_PAIRS)
     )
@@ -123,11 +127,34 @@ def _figures(network: Network, counts: Floats) -> Floats:
     return np.column_stack([counts, counts @ _IS_CLOSED, (walks - counts @ _TWO_STEP_PATHS) / 2])
 
 
-def _ratios(observed: Floats, samples: Floats) -> tuple[Floats, Floats, Floats]:
-    """Observed over expected, and its 95% interval."""
-    size, total, variance = len(samples), samples.sum(0), samples.var(0)
-    dispersion = np.divide(size * variance, total, out=np.ones(len(total)), where=variance > 0)
-    shares = betaincinv(observed / dispersion + 0.5, total / dispersion + 0.5, [[0.025], [0.975]])
-    low, high = size * shares / (1 - shares)
+def _ratios(observed: Floats, samples: Floats, links: int) -> tuple[Floats, Floats, Floats]:
+    """Observed over expected, and its 95% interval.
+
+    The interval is Jeffreys' for the ratio of two Poisson counts, the layer's and that of all samples together, both
+    in units of the dispersion. So it is skewed for a rare triad, and allows for the error of a tiny expected value.
+    """
+    size, total = len(samples), samples.sum(0)
+    dispersion = _dispersion(observed, total / size, samples.var(0), links)
+    unit = np.where(dispersion > 0, dispersion, 1)
+    shares = betaincinv(observed / unit + 0.5, total / unit + 0.5, [[0.025], [0.975]])
+    low, high = np.where(dispersion > 0, size * shares / (1 - shares), 1)
     ratio = np.where(observed + total > 0, size * observed / np.maximum(total, 1), np.nan)
     return ratio, np.minimum(low, ratio), np.maximum(np.where(total > 0, high, np.inf), ratio)
+
+
+def _dispersion(observed: Floats, expected: Floats, variance: Floats, links: int) -> Floats:
+    """Each figure's variance over its mean, among networks with as much structure as the observed one.
+
+    `expected` and `variance` are those of the samples, which have no structure and so vary less.
+    """
+    in_samples = np.divide(variance, expected, out=np.ones(len(expected)), where=expected > 0)
+    # The triads that structure adds or removes are not held in place by the degrees, and vary as free counts do.
+    free, excess = np.maximum(in_samples, 1), np.abs(observed - expected)
+    dispersion = np.minimum((variance + free * excess) / np.maximum(observed, 1e-9), free)
+    # Triangles that share a side come and go together, and take the open triads with them.
+    pairs = np.array([links - 2 * observed[_MUTUAL_PAIRS], observed[_MUTUAL_PAIRS]])  # one-way and mutual
+    on_a_side = np.full(len(observed), 3 * excess[_TRIANGLES] / max(pairs.sum(), 1))
+    on_a_side[_CLOSED_COLUMNS] = 3 * excess[_CLOSED_COLUMNS] / np.maximum(_SHARE_OF_SIDES @ pairs, 1)
+    dispersion *= 1 + _CLUMPING * on_a_side
+    dispersion[_MUTUAL_PAIRS] = in_samples[_MUTUAL_PAIRS] or dispersion[_MUTUAL_PAIRS]
+    return np.asarray(dispersion)
