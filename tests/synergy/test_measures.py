@@ -5,7 +5,7 @@ import pytest
 
 from tests.synergy import reference
 from triads_cli.kernels.assist import assist, draws, scan
-from triads_cli.synergy.advantage import has_advantage, revealed_advantage
+from triads_cli.synergy.panels import has_advantage, revealed_advantage
 
 # countries, technologies, products, samples, density
 SHAPES = [(2, 2, 1, 2, 0.5), (5, 7, 3, 64, 0.4), (9, 129, 2, 65, 0.3), (66, 17, 67, 130, 0.05), (130, 65, 3, 40, 0.5)]

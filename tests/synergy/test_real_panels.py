@@ -92,4 +92,4 @@ def test_a_single_year_has_no_spread(with_hs4):
 
 def test_the_papers_settings_are_valid():
     settings = checked(SynergySettings, gather(CONFIGS / "synergy_paper.toml", {}))
-    assert (settings.samples, settings.most_extreme, settings.lag_list) == (1000, 9, list(range(11)))
+    assert (settings.samples, settings.alpha, settings.lag_list) == (1000, 0.01, list(range(11)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.data.arrays import Floats, Ints
-from triads_cli.synergy.advantage import has_advantage
+from triads_cli.synergy.panels import has_advantage
 from triads_cli.synergy.scores import Comparison, normal_scores, orthonormal, unit_residuals
 from triads_cli.synergy.shuffling import LEVEL, Shuffles, shuffled_correlations, upper_p
 

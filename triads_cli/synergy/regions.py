@@ -14,20 +14,13 @@ from triads_cli.synergy.shuffling import (
     shuffled_correlations,
     upper_p,
 )
+from triads_cli.synergy.triples import Region
 
 _FEWEST_OTHERS = 5  # activities, from which to tell how alike the panels are outside a region
 _COMPONENTS = 64
 _BLOCK_EXCESS = 2  # a sum loses its activities' own noise, and so shows more inflation than a link; set by simulation
 _MOST_REFITS = 200  # countries: among more, only a region's main contributors are left out in turn
 _WEAKEST = 5  # countries without which the permutations are repeated
-
-
-class Region(NamedTuple):
-    """A named block of technologies and products, as their columns."""
-
-    name: str
-    technologies: Ints
-    products: Ints
 
 
 class RegionTest(NamedTuple):

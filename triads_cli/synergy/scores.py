@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from triads_cli.data.arrays import Floats, Ints
-from triads_cli.synergy.advantage import has_advantage, revealed_advantage
+from triads_cli.synergy.panels import has_advantage, revealed_advantage
 
 _NEGLIGIBLE = 1e-6  # of a column's length: what is left below it is rounding
 

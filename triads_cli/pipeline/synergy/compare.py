@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triads_cli.pipeline.differences import Finished, changed_data, changed_settings, section
-from triads_cli.pipeline.synergy.contents import Contents
+from triads_cli.pipeline.synergy.plan import Contents
 from triads_cli.report.synergy.page import is_above_chance
+from triads_cli.synergy.panels import pairs_at
 from triads_cli.text import Show
 
 Row = dict[str, Any]
@@ -34,13 +35,16 @@ class _Run:
         self.alpha, self.samples, self.lags = settings["alpha"], settings["samples"], settings["lags"]
         self.regions = {region["name"]: region for region in settings["regions"]}
         self.contents = Contents.of(finished.manifest)
-        self.digests = {str(year): self.contents.digest(year) for year in self.contents.years}
+        self.digests = {str(year): digest for year, digest in self.contents.digests.items()}
         signals = (self.tables[name] for name in ("scan_signal", "signal") if name in self.tables)
         self.signal = {(row["region"], row["lag"]): row for table in signals for row in table.to_pylist()}
 
+    def pairs_at(self, lag: int) -> list[Any]:
+        return pairs_at(lag, *(side.years for side in self.contents.sides.values()))
+
     def question(self, lag: int, region: str | None = None) -> tuple[Any, ...]:
         """Two runs that ask the same one differ only in their random numbers."""
-        data = [self.contents.digest(year) for pair in self.contents.pairs_at(lag) for year in pair.years]
+        data = [self.digests[str(year)] for pair in self.pairs_at(lag) for year in pair.years]
         return data, self.alpha, self.regions.get(region)
 
 
@@ -102,7 +106,7 @@ def _judge(old: _Run, new: _Run, lag: int, rows: int) -> Callable[[float, float]
     """Whether two mean p, on different sides of their alpha, are further from agreeing than sampling explains."""
     if old.question(lag) == new.question(lag):
         return lambda _before, _after: False
-    share = sum(1 / (run.samples * len(run.contents.pairs_at(lag))) for run in (old, new))
+    share = sum(1 / (run.samples * len(run.pairs_at(lag))) for run in (old, new))
     errors = _standard_errors(rows)
 
     def is_real(before: float, after: float) -> bool:

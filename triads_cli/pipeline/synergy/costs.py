@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from triads_cli.errors import InputError
 from triads_cli.kernels.assist.draws import CHUNK, STRIP, padded
-from triads_cli.pipeline.synergy.contents import Pair, Year
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.workspace import size_text
+from triads_cli.synergy.panels import Pair, Year
 
 MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
 MOST_MOTIF_ROWS = 5_000_000
@@ -22,8 +22,8 @@ FITTING = Cost(0.02, 0)
 
 
 def ensemble_bytes(plan: Plan, year: Year) -> int:
-    countries, activities = plan.axes(year)
-    return padded(plan.settings.samples, CHUNK) * len(countries) * padded(len(activities), STRIP) // 8
+    countries, activities = plan.shape(year)
+    return padded(plan.settings.samples, CHUNK) * countries * padded(activities, STRIP) // 8
 
 
 def drawing(plan: Plan, year: Year) -> Cost:
@@ -32,22 +32,22 @@ def drawing(plan: Plan, year: Year) -> Cost:
 
 
 def counting(plan: Plan) -> Cost:
-    links, motifs = _rows(plan)
+    links, motifs = plan.rows
     ensembles = sum(ensemble_bytes(plan, year) for year in plan.pairs[0].years)
     seconds = plan.settings.samples * (8e-12 * links * len(plan.contents.countries) + 5e-11 * motifs)
     return Cost(
         0.01 + seconds,
-        ensembles + _column_bytes(plan) + _holder_bytes(plan, len(plan.products)) + 60 * (links + motifs),
+        ensembles + _column_bytes(plan) + _holder_bytes(plan, len(plan.codes.products)) + 60 * (links + motifs),
     )
 
 
 def reporting(plan: Plan, lag: int) -> Cost:
-    links, motifs = _rows(plan)
-    return Cost(1e-8 * (links + 5 * motifs) * len(plan.contents.pairs_at(lag)), 130 * links + 250 * motifs)
+    links, motifs = plan.rows
+    return Cost(1e-8 * (links + 5 * motifs) * len(plan.pairs_at(lag)), 130 * links + 250 * motifs)
 
 
 def scanning(plan: Plan, pairs: list[Pair], products: int) -> Cost:
-    technologies = len(plan.technologies)
+    technologies = len(plan.codes.technologies)
     held, exported = (ensemble_bytes(plan, year) for year in pairs[0].years)
     seconds = plan.settings.samples * technologies * (1e-11 * len(plan.contents.countries) + 2e-12 * technologies)
     each_pair = held + 2.05 * _column_bytes(plan) + _holder_bytes(plan, products) + 16 * products * technologies
@@ -55,17 +55,18 @@ def scanning(plan: Plan, pairs: list[Pair], products: int) -> Cost:
 
 
 def refuse_oversized(plan: Plan) -> None:
-    lags = len(plan.settings.lag_list)
-    links, motifs = _rows(plan)
+    """Stop, with a remedy, if the report would be too long or a task would need too much memory."""
+    lags = len(plan.lags)
+    links, motifs = plan.rows
     remedy = "Give fewer --lags or smaller regions. `triads synergy scan` covers all motifs without listing them."
     _refuse_rows("table lambda", motifs, lags, MOST_MOTIF_ROWS, remedy)
     _refuse_rows("report", links + motifs, lags, MOST_ROWS, "Give fewer --lags, or cut the codes with `digits`.")
-    refuse_hungry("The report of one lag", reporting(plan, plan.settings.lag_list[0]).memory, "Give smaller regions")
+    refuse_memory("The report of one lag", reporting(plan, plan.lags[0]).memory, "Give smaller regions")
     costs = [counting(plan), *(drawing(plan, year) for year in plan.pairs[0].years)]
-    refuse_hungry("One year pair", max(cost.memory for cost in costs), "Give fewer --samples")
+    refuse_memory("One year pair", max(cost.memory for cost in costs), "Give fewer --samples")
 
 
-def refuse_hungry(work: str, memory: float, remedy: str) -> None:
+def refuse_memory(work: str, memory: float, remedy: str) -> None:
     if memory > MOST_MEMORY:
         raise InputError(
             f"{work} would need {size_text(memory)} of memory, and the limit is {size_text(MOST_MEMORY)}. "
@@ -81,14 +82,9 @@ def _refuse_rows(table: str, each_lag: int, lags: int, most: int, remedy: str) -
         )
 
 
-def _rows(plan: Plan) -> tuple[int, int]:
-    """The links and the motifs of one lag."""
-    return len(plan.technologies) * len(plan.products), sum(block.motifs for block in plan.blocks)
-
-
 def _column_bytes(plan: Plan) -> int:
-    """A float for each sample and technology."""
-    return 4 * padded(plan.settings.samples, CHUNK) * padded(len(plan.technologies), STRIP)
+    """Count the bytes of a float for each sample and technology."""
+    return 4 * padded(plan.settings.samples, CHUNK) * padded(len(plan.codes.technologies), STRIP)
 
 
 def _holder_bytes(plan: Plan, products: int) -> int:

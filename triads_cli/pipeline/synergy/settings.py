@@ -8,15 +8,14 @@ from msgspec import Meta, Struct
 
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
-from triads_cli.nulls import monte_carlo
 from triads_cli.pipeline.settings import Level, Samples, Settings
-from triads_cli.report.synergy.schemas import ALL, RANDOM
+from triads_cli.synergy.triples import ALL, RANDOM
 
 _LAG_RANGE = re.compile(r"\s*(-?\d{1,4})\s*(?:-\s*(-?\d{1,4})\s*)?")
 _Codes = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
-class Region(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class RegionSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A block of the assist matrix. A code that ends in `*` stands for every code that starts with the rest."""
 
     name: Annotated[str, Meta(min_length=1)]
@@ -29,7 +28,7 @@ class SynergySettings(Settings, frozen=True, kw_only=True):
     alpha: Level = 0.01
     lags: str | int | Annotated[tuple[int, ...], Meta(min_length=1)] = (0,)
     random_motifs: Annotated[int, Meta(ge=1)] = 5500
-    regions: tuple[Region, ...] = ()
+    regions: tuple[RegionSpec, ...] = ()
     technologies: InputSpec = InputSpec()
     products: InputSpec = InputSpec()
 
@@ -43,15 +42,6 @@ class SynergySettings(Settings, frozen=True, kw_only=True):
         if isinstance(self.lags, tuple):
             return sorted(set(self.lags))
         return sorted({lag for part in str(self.lags).split(",") for lag in _lag_range(part)})
-
-    @property
-    def most_extreme(self) -> int:
-        return monte_carlo.most_extreme(self.samples, self.alpha)
-
-    @property
-    def chance(self) -> float:
-        """The share of motifs that chance alone makes significant: alpha, rounded down to a possible p."""
-        return (self.most_extreme + 1) / (self.samples + 1)
 
     def stored(self) -> dict[str, object]:
         return {**super().stored(), "lags": self.lag_list}

@@ -11,16 +11,18 @@ from triads_cli.errors import InputError
 from triads_cli.ingest.loading import Sources
 from triads_cli.ingest.panels import read_panel
 from triads_cli.nulls.monte_carlo import samples_needed
+from triads_cli.pipeline.provenance import fingerprint
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given, Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
-from triads_cli.pipeline.synergy import costs, counting, ensembles, layers, publishing
-from triads_cli.pipeline.synergy.contents import Contents, Pair, Year, years_of
-from triads_cli.pipeline.synergy.plan import FOLDERS, SCAN_PARTS, SCRATCH, Plan
-from triads_cli.pipeline.synergy.scanning import Scan
+from triads_cli.pipeline.synergy import costs, files
+from triads_cli.pipeline.synergy.files import Draws
+from triads_cli.pipeline.synergy.plan import FOLDERS, SCRATCH, Contents, Plan, Side
+from triads_cli.pipeline.synergy.publishing import Publisher, Scan
 from triads_cli.pipeline.synergy.settings import SynergySettings
-from triads_cli.report.synergy.schemas import INPUTS
+from triads_cli.pipeline.workspace import SCAN_PARTS
 from triads_cli.report.synergy.summary import report_summary, scan_summary
+from triads_cli.synergy.panels import INPUTS, Layer, Pair, spans, split, years_of
 from triads_cli.text import Show
 
 log = logging.getLogger("triads")
@@ -28,6 +30,8 @@ MOST_TOP = 100_000
 
 
 class SynergyStudy(Study[SynergySettings]):
+    """Two panels in their output folder."""
+
     analysis, settings_type, folders, fixed_by_fit = "synergy", SynergySettings, FOLDERS, INPUTS
 
     @cached_property
@@ -36,10 +40,10 @@ class SynergyStudy(Study[SynergySettings]):
         return Plan(self.workspace.root, *versions, self.settings, Contents.of(self.manifest))
 
     @cached_property
-    def names(self) -> dict[str, dict[str, str]]:
-        """For technologies and for products, the label of every code."""
-        kinds = {"technology": self.plan.technologies, "product": self.plan.products}
-        return {kind: dict(zip(codes, self.labels.name(kind, codes), strict=True)) for kind, codes in kinds.items()}
+    def publisher(self) -> Publisher:
+        kinds = {"technology": self.plan.codes.technologies, "product": self.plan.codes.products}
+        names = {kind: dict(zip(codes, self.labels.name(kind, codes), strict=True)) for kind, codes in kinds.items()}
+        return Publisher(self, self.plan, names)
 
     @staticmethod
     def reading_settings(settings: SynergySettings) -> Any:
@@ -47,38 +51,45 @@ class SynergyStudy(Study[SynergySettings]):
 
     @staticmethod
     def read(inputs: Sequence[Sources], settings: SynergySettings) -> Reading:
-        named = zip(INPUTS, inputs, strict=True)
-        contents, fresh = layers.split({name: read_panel(data, getattr(settings, name), name) for name, data in named})
-        for name, side in contents.sides.items():
-            log.info("rows of %s: %s", name, ", ".join(f"{entry.rows:,} {entry.item}" for entry in side.ledger))
-        return Reading(contents, fresh)
+        panels = {
+            name: read_panel(data, getattr(settings, name), name) for name, data in zip(INPUTS, inputs, strict=True)
+        }
+        (codes, shared), sides, warnings, notes = split(panels), {}, list[str](), list[str]()
+        for name, own in shared.items():
+            digests = {layer.name.year: fingerprint(*layer.name, *layer[1:]) for layer in own.layers}
+            sides[name] = Side(codes.axes(name)[1], digests, own.left_out, own.ledger)
+            log.info("rows of %s: %s", name, ", ".join(f"{entry.rows:,} {entry.item}" for entry in own.ledger))
+            warnings += panels[name].warnings
+            notes += panels[name].notes
+            if own.lost_years:
+                lost = spans(own.lost_years)
+                warnings.append(f"{name}: left out {lost}, in which no country is also in the other input")
+        layers = [layer for own in shared.values() for layer in own.layers]
+        return Reading(Contents(codes.countries, sides), layers, warnings, notes)
 
-    def write_layers(self, layers: list[layers.Layer]) -> None:
+    def write_layers(self, layers: list[Layer]) -> None:
         while layers:  # letting go of each layer as it is written
             layer = layers.pop()
             if self.lacks(file := self.plan.layer(layer.name)):
-                layer.write(file)
+                files.write_layer(layer, file)
 
     def layer_files(self) -> Iterable[Artifact]:
-        return map(self.plan.layer, self.plan.contents.years)
+        return map(self.plan.layer, self.plan.years)
 
     def files(self) -> Iterable[Artifact]:
         return self.plan.artifacts()
 
     def check(self) -> None:
         costs.refuse_oversized(self.plan)
-        self.names  # noqa: B018 (reads the labels)
+        self.publisher  # noqa: B018 (reads the labels)
 
     def commit(self) -> None:
         super().commit()
-        publishing.refresh_scan(self)
+        self.publisher.refresh_scan()
 
     def fit_steps(self) -> list[Step]:
         plan = self.plan
-        return [
-            Step(Task(partial(ensembles.fit_layer, plan, year), *costs.FITTING), plan.fit(year))
-            for year in plan.contents.years
-        ]
+        return [Step(Task(partial(files.write_fit, plan, year), *costs.FITTING), plan.fit(year)) for year in plan.years]
 
     def sample_steps(self) -> list[Step]:
         return self._draw_steps({year: self.plan.sample(year) for year in years_of(self.plan.pairs)})
@@ -93,7 +104,7 @@ class SynergyStudy(Study[SynergySettings]):
 
     def publish(self, show: Show | None) -> None:
         _warn_of_few_samples(self.settings)
-        signal = publishing.publish_report(self)
+        signal = self.publisher.publish_report()
         if show:
             show(report_summary(self.plan, signal, self.workspace.shown / "report"))
 
@@ -101,7 +112,7 @@ class SynergyStudy(Study[SynergySettings]):
         return [pair for pair in self.plan.pairs if self.lacks(self.plan.count(pair))]
 
     @contextmanager
-    def drawn(self, pairs: Sequence[Pair]) -> Iterator[dict[Year, Artifact]]:
+    def drawn(self, pairs: Sequence[Pair]) -> Iterator[Draws]:
         """Many tasks need each ensemble, so those that `sample` has not stored are kept until the block ends well."""
         plan = self.plan
         draws = {
@@ -113,22 +124,22 @@ class SynergyStudy(Study[SynergySettings]):
         yield draws
         self.workspace.sweep([SCRATCH], [])
 
-    def _draw_steps(self, draws: dict[Year, Artifact]) -> list[Step]:
+    def _draw_steps(self, draws: Draws) -> list[Step]:
         plan = self.plan
         return [
             Step(
-                Task(partial(ensembles.draw_layer, plan, year, file), *costs.drawing(plan, year)),
+                Task(partial(files.write_samples, plan, year, file), *costs.drawing(plan, year)),
                 file,
                 disk=costs.ensemble_bytes(plan, year),
             )
             for year, file in draws.items()
         ]
 
-    def _count_steps(self, draws: dict[Year, Artifact]) -> list[Step]:
+    def _count_steps(self, draws: Draws) -> list[Step]:
         plan, cost = self.plan, costs.counting(self.plan)
         return [
             Step(
-                Task(partial(counting.count_pair, plan, pair, draws), *cost),
+                Task(partial(files.write_counts, plan, pair, draws), *cost),
                 plan.count(pair),
                 [draws[year] for year in pair.years],
             )
@@ -141,15 +152,15 @@ def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None =
     if not 1 <= top <= MOST_TOP:
         raise InputError(f"--top must be between 1 and {MOST_TOP:,}.")
     with SynergyStudy.resumed(out, given) as study:
-        chosen = Scan(study.plan, study.settings.lag_list[0] if lag is None else lag, top)
-        memory = chosen.cost(max(map(len, chosen.parts))).memory
-        costs.refuse_hungry("The scan", memory, "Give fewer --samples or fewer years")
+        chosen = Scan(study.plan, study.plan.lags[0] if lag is None else lag, top)
+        memory = costs.scanning(study.plan, chosen.pairs, max(map(len, chosen.parts))).memory
+        costs.refuse_memory("The scan", memory, "Give fewer --samples or fewer years")
         study.commit()
         study.replace_scan(lag=chosen.lag, top=top)
         _scan(study, chosen)
-        tables = publishing.publish_scan(study, chosen)
-        if publishing.has_report(study) and not study.uncounted():
-            publishing.publish_report(study)
+        tables = study.publisher.publish_scan(chosen)
+        if study.publisher.report_folder.path.exists() and not study.uncounted():
+            study.publisher.publish_report()
         if show and not study.settings.quiet:
             show(scan_summary(study.plan, tables, study.workspace.shown / "scan"))
 
@@ -157,18 +168,20 @@ def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None =
 def _scan(study: SynergyStudy, scan: Scan) -> None:
     _warn_of_few_samples(study.settings)
     study.workspace.sweep([SCAN_PARTS], scan.parts.values())
-    blocks = [block for block, file in scan.parts.items() if not file.is_current()]
+    plan, blocks = study.plan, [block for block, file in scan.parts.items() if not file.is_current()]
     pairs = scan.pairs if blocks else []
+    advantages = files.read_advantages(plan, pairs)
     with study.drawn(pairs) as draws:
-        write_part = partial(scan.write_part, study.plan.matrices(pairs), draws)
-        tasks = {block: Task(partial(write_part, block), *scan.cost(len(block))) for block in blocks}
+        calls = {
+            block: partial(files.write_scan_part, plan, scan.lag, scan.top, block, advantages, draws)
+            for block in blocks
+        }
+        tasks = {block: Task(call, *costs.scanning(plan, pairs, len(block))) for block, call in calls.items()}
         study.do("scan", [Step(task, scan.parts[block]) for block, task in tasks.items()])
 
 
 def _warn_of_few_samples(settings: SynergySettings) -> None:
-    if settings.most_extreme < 0:
+    if settings.samples < (needed := samples_needed(settings.alpha)):
         log.warning(
-            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
-            settings.samples,
-            samples_needed(settings.alpha),
+            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.", settings.samples, needed
         )

@@ -5,7 +5,7 @@ from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Row, Tables, matching
 from triads_cli.report.synergy import charts as synergy_charts
 from triads_cli.report.synergy.results import SynergyResults
-from triads_cli.report.synergy.schemas import ALL
+from triads_cli.synergy.triples import ALL
 
 _LISTED = 100
 _LISTED_FROM_SCAN = 1000

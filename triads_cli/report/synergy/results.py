@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from triads_cli.report.results import Results, Row, matching
 from triads_cli.report.synergy.heat_map import HeatMap
-from triads_cli.report.synergy.schemas import ALL, KIND_OF, RANDOM
 from triads_cli.report.synergy.tables import Columns, least_p
+from triads_cli.synergy.tables import KIND_OF
+from triads_cli.synergy.triples import ALL, RANDOM
 
 REGIONS = {RANDOM: "random triples", ALL: "all triples"}
 _SHOWN_NUMBERS = {"p", "p_a", "p_b", "countries", "assist"}

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
+import pandas as pd
 
 from triads_cli.kernels.assist.scan import ENOUGH_COUNTRIES
-from triads_cli.pipeline.synergy.contents import spans
-from triads_cli.pipeline.synergy.plan import Plan
-from triads_cli.report.synergy.schemas import RANDOM
+from triads_cli.report.results import records
+from triads_cli.synergy.panels import spans
+from triads_cli.synergy.triples import RANDOM
 from triads_cli.text import aligned, counted
 
 _SHOWN = 10
@@ -18,27 +18,27 @@ _CODES = ("technology_a", "technology_b", "product")
 _HEADINGS = {"phi_std": "spread", "p": "mean p", "p_a": "link a", "p_b": "link b"}
 
 
-def report_summary(plan: Plan, signal: pa.Table, folder: Path) -> str:
+def report_summary(plan: Any, signal: pd.DataFrame, folder: Path) -> str:
     settings = plan.settings
     heading = (
-        f"{len(plan.contents.countries):,} countries, {len(plan.technologies):,} technologies, "
-        f"{counted(len(plan.products), 'product')}, {counted(len(plan.pairs), 'year pair')}, "
+        f"{len(plan.contents.countries):,} countries, {len(plan.codes.technologies):,} technologies, "
+        f"{counted(len(plan.codes.products), 'product')}, {counted(len(plan.pairs), 'year pair')}, "
         f"{settings.samples:,} samples."
     )
-    rows = sorted(signal.to_pylist(), key=lambda row: (row["region"] != RANDOM, row["region"], row["lag"]))
+    rows = sorted(records(signal), key=lambda row: (row["region"] != RANDOM, row["region"], row["lag"]))
     shown = ("region", "lag", "phi", "phi_std", "year_pairs", "motifs")
     paragraphs = [
         "\n".join([heading, *_left_out(plan)]),
-        f"The share phi of motifs with p <= {settings.alpha}; chance alone gives about {settings.chance:.2g}:\n"
+        f"The share phi of motifs with p <= {settings.alpha}; chance alone gives about {settings.alpha:.2g}:\n"
         + _table(rows, shown),
         f"Open {folder / 'index.html'}. The tables are beside it.",
     ]
     return "\n\n".join(paragraphs)
 
 
-def scan_summary(plan: Plan, tables: Mapping[str, pa.Table], folder: Path) -> str:
-    (signal,), best = tables["signal"].to_pylist(), tables["top"].slice(0, _SHOWN).to_pylist()
-    years = spans(pair.technology_year for pair in plan.contents.pairs_at(signal["lag"]))
+def scan_summary(plan: Any, tables: Mapping[str, pd.DataFrame], folder: Path) -> str:
+    (signal,), best = records(tables["signal"]), records(tables["top"][:_SHOWN])
+    years = spans(pair.technology_year for pair in plan.pairs_at(signal["lag"]))
     spread = "" if signal["phi_std"] is None else f" +- {signal['phi_std']:.2g}"
     for row in best:
         row |= {column: _code_and_label(row, column) for column in _CODES}
@@ -50,12 +50,12 @@ def scan_summary(plan: Plan, tables: Mapping[str, pa.Table], folder: Path) -> st
         "The best by mean p. That is a ranking, not a test: among so many, some come first by chance.\n"
         f"Ties go to motifs that {ENOUGH_COUNTRIES} or more countries hold, then to the furthest above all samples.\n"
         + _table(best, (*_CODES, "p", "p_a", "p_b", "countries")),
-        f"The best {tables['top'].num_rows:,} are in {folder / 'top.csv'}.",
+        f"The best {len(tables['top']):,} are in {folder / 'top.csv'}.",
     ]
     return "\n\n".join(paragraphs)
 
 
-def _left_out(plan: Plan) -> list[str]:
+def _left_out(plan: Any) -> list[str]:
     lines = []
     for name, side in plan.contents.sides.items():
         if shares := side.left_out:
