@@ -9,7 +9,7 @@ from triads_cli.errors import InputError
 from triads_cli.report import theme
 from triads_cli.report.choice import Choice, find_layer, one_of
 from triads_cli.report.motifs import charts, paper_charts
-from triads_cli.report.motifs.results import STATISTICS, TriadResults
+from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import NO_TRIADS, layer_notes, layer_sentences
 from triads_cli.report.motifs.story import MIXED, NO_TEST_OF_CHANGE
 from triads_cli.report.motifs.topics import TOPICS
@@ -90,7 +90,7 @@ def profile(results: TriadResults, choice: Choice) -> Figure:
     models = [model for model in results.models if matching(rows, model=model)]
     samples = counted(results.settings["samples"], "sample")
     if rule == "band":
-        subtitle = [f"{STATISTICS[statistic]} of each triad against {samples} of the published ensemble."]
+        subtitle = [f"{statistic.capitalize()} of each triad against {samples} of the published ensemble."]
         subtitle += [] if statistic == "count" else [MIXED]
     elif statistic == "count":
         subtitle = [f"Count of each triad against {samples} with the same degrees: the calibrated test."]
@@ -259,4 +259,4 @@ def _across_layers(results: TriadResults, choice: Choice, table: str) -> tuple[l
     statistic, models, period = _statistic(results, choice), _models(results, choice), _period(results, choice)
     rows = [row for row in matching(results.rows(table), statistic=statistic, period=period) if row["model"] in models]
     layers = counted(len(results.own_layers[period]), "layer")
-    return rows, f"{STATISTICS[statistic]} of each triad in {layers}{_in(period)}."
+    return rows, f"{statistic.capitalize()} of each triad in {layers}{_in(period)}."

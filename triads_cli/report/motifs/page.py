@@ -10,9 +10,10 @@ import pandas as pd
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.data.patterns import TRIADS
+from triads_cli.nulls.models import MODELS
 from triads_cli.report.motifs import charts, paper_charts, story
 from triads_cli.report.motifs.glyphs import glyphs
-from triads_cli.report.motifs.results import STATISTICS, TriadResults
+from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import layer_notes, layer_sentences, sentence
 from triads_cli.report.motifs.topics import COUNTS, TOPICS
 from triads_cli.report.page import render_page
@@ -36,7 +37,7 @@ def render(tables: Tables, record: Record) -> str:
         "periods": results.periods,
         "baselines": results.baselines,
         "models": results.models,
-        "statistics": {name: STATISTICS[name] for name in results.statistics},
+        "statistics": {name: name.capitalize() for name in results.statistics},
         "triads": paper_charts.catalogue(),
         "topics": [
             {"position": TOPICS.index(topic), **topic._asdict(), "isOpen": topic.is_open}
@@ -66,6 +67,7 @@ def render(tables: Tables, record: Record) -> str:
         sentence=sentence,
         glyphs=glyphs(),
         aggregate=AGGREGATE,
+        models=[MODELS[name] for name in results.models],
         topics=topics,
     )
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from triads_cli.data.patterns import TRIADS
+from triads_cli.nulls.models import MODELS
 from triads_cli.report import theme
 from triads_cli.report.motifs.glyphs import glyph
-from triads_cli.report.motifs.results import MODELS, STATISTICS
 from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
 
@@ -52,7 +52,7 @@ def profile(models: Sequence[str], rule: str) -> Spec:
     """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`."""
     layers = _profile_layers(rule, _PANELS_WIDTH // len(models))
     panels = {
-        MODELS[model]: {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
+        _title(model): {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
         for model in models
     }
     return _beside_triads(panels, shared=("x", "color", "shape"))
@@ -68,7 +68,7 @@ def shares(statistics: Sequence[str]) -> Spec:
         "tooltip": [category("name", "layer"), quantity("share", "share", aggregate="max", format=".2%")],
     }
     panels = {
-        STATISTICS[name]: _bars(bars, where=f"datum.statistic == '{name}' && isValid(datum.share)")
+        name.capitalize(): _bars(bars, where=f"datum.statistic == '{name}' && isValid(datum.share)")
         for name in statistics
     }
     return _beside_triads(panels)
@@ -186,10 +186,14 @@ def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: A
     return mark("text", {"y": _TRIAD_ROWS}, where=where, text=text, fontSize=11, fontWeight="bold", **style)
 
 
+def _title(model: str) -> str:
+    return f"{model.capitalize()} model"
+
+
 def _by_model(models: Sequence[str], looks: Sequence[str]) -> Spec:
     """A model keeps its colour and shape when it is drawn alone."""
     scale = {"domain": list(models), "range": [looks[list(MODELS).index(model)] for model in models]}
-    return category("model", scale=scale, legend={"labelExpr": renamed(MODELS)})
+    return category("model", scale=scale, legend={"labelExpr": renamed({model: _title(model) for model in models})})
 
 
 def _bars(encoding: Spec, where: str | None = None) -> Spec:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.effects import stands_out
+from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
 from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer, leading
 from triads_cli.report.motifs.sentences import (
@@ -75,7 +76,7 @@ def baseline_sentence(results: TriadResults) -> str:
     """Say what "expected" means."""
     text = "Counts are set against random networks in which each node keeps its degrees: its numbers of "
     text += "suppliers and users"
-    if results.models[-1] != "reciprocal":
+    if not MODELS[results.models[-1]].fixes_reciprocity:
         return f"{text}."
     return f"{text}, and for triads and triangles also its number of mutual partners."
 
@@ -174,9 +175,8 @@ def _with_sensitivity(results: TriadResults, period: str, told: Story) -> Story:
 
 
 def _test_of(results: TriadResults, period: str, topic: Topic) -> Row:
-    """Return the row of `overview` for the test that judges a topic, or an empty one."""
-    model = results.models[0 if topic.measure == "mutual pairs" else -1]
-    return results.overview.get((period, model, "flux" if topic.is_money else "count"), {})
+    """Return the row of `overview` for money or for the counts, whichever the topic is, or an empty one."""
+    return results.overview.get((period, results.models[-1], "flux" if topic.is_money else "count"), {})
 
 
 def _shared(results: TriadResults, period: str) -> dict[Topic, Row]:
@@ -184,7 +184,7 @@ def _shared(results: TriadResults, period: str) -> dict[Topic, Row]:
     return {
         topic: row
         for topic, row in results.typical[period, "degrees"].items()
-        if row["is_common"] and not topic.is_open and _test_of(results, period, topic).get("exceeds_chance")
+        if row["is_common"] and not topic.is_open
     }
 
 
@@ -286,7 +286,8 @@ def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row
     verdict = "motif" if _is_above(row) else "anti-motif"
     if holds := [check["holds"] for check in checks if check and check["verdict"] == verdict]:
         remarks.append(
-            f"Without the lightest links or the leading node, it holds in {sum(holds):,} of {counted(len(holds), 'layer')}."
+            "Without the lightest links or the leading node, "
+            f"it holds in {sum(holds):,} of {counted(len(holds), 'layer')}."
         )
     return Statement(topic, verdict, ratio, text, tuple(remarks))
 
