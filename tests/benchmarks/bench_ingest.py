@@ -16,7 +16,7 @@ from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.spec import InputSpec
 
 LAYERS, NODES = 187, 862
-LIMIT = 3
+LIMIT = 4
 
 
 def generated_flows(rows, shuffled):

@@ -3,12 +3,19 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from triads_cli.data.arrays import Array, Bools, Ints
 
+if TYPE_CHECKING:
+    Codes: TypeAlias = pd.Categorical[str]
+else:  # only its type stubs are generic
+    Codes = pd.Categorical
+
+_BLOCK = 1 << 17
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\u202f", "''\"\"--  ")
 _TOTAL = r"((grand|sub|world)[\W_]*)?totals?"
 _WHOLES = r"(world|trade|exports|imports|products|commodities|items|goods|countries|partners|sectors|industries"
@@ -30,45 +37,58 @@ def is_total_name(code: str) -> bool:
     return _TOTAL_NAME.fullmatch(code) is not None
 
 
-def coded(texts: Sequence[str], positions: Array | None = None, names: Sequence[str] | None = None) -> pd.Categorical:
+def _index(texts: Sequence[str]) -> "pd.Index[Any]":
+    index: pd.Index[Any] = pd.Index(np.array(texts, object), dtype=object)
+    return index
+
+
+def blocks(rows: int) -> list[slice]:
+    """Cut rows into blocks whose temporary arrays stay in the processor's cache, which is several times faster."""
+    return [slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK)]
+
+
+def coded(texts: Sequence[str], positions: Array | None = None, names: Sequence[str] | None = None) -> Codes:
     """Make the column whose row i holds `texts[positions[i]]`. Its categories are `names`, or the texts in order."""
-    categories = pd.Index(sorted(set(texts)) if names is None else names, dtype=object)
-    distinct = pd.Categorical.from_codes(categories.get_indexer(pd.Index(texts, dtype=object)), categories)
+    categories = _index(sorted(set(texts)) if names is None else names)
+    distinct = pd.Categorical.from_codes(categories.get_indexer(_index(texts)), categories)
     if positions is None:
         return distinct
     return pd.Categorical.from_codes(distinct.codes[positions], categories, validate=False)
 
 
-def constant(text: str, rows: int) -> pd.Categorical:
+def constant(text: str, rows: int) -> Codes:
     """Make a column that holds one code throughout."""
     return coded([text], np.zeros(rows, np.int8))
 
 
-def renamed(column: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
+def renamed(column: Codes, rename: Callable[[str], str]) -> Codes:
     """Give the codes other names. Several may become one."""
     return coded(list(map(rename, column.categories)), column.codes)
 
 
-def holds(column: pd.Categorical, test: Callable[[str], object]) -> Bools:
+def holds(column: Codes, test: Callable[[str], object]) -> Bools:
     """Mark the rows whose code passes a test."""
     passes = np.array([bool(test(name)) for name in column.categories], bool)
     return passes[column.codes] if passes.any() else np.zeros(len(column), bool)
 
 
-def used(*columns: pd.Categorical) -> list[str]:
+def used(*columns: Codes) -> list[str]:
     """List the codes that some row holds, in columns with the same categories."""
     held = np.zeros(len(columns[0].categories), bool)
     for column in columns:
-        held[column.codes] = True
+        for block in blocks(len(column)):
+            if not held.all():
+                held[column.codes[block]] = True
     return list(columns[0].categories[held])
 
 
-def positions_in(column: pd.Categorical, names: Sequence[str]) -> Ints:
+def positions_in(column: Codes, names: Sequence[str]) -> Ints:
     """Return the position of each row's code among `names`, or -1."""
-    return pd.Index(names, dtype=object).get_indexer(column.categories).astype(np.int32)[column.codes]
+    positions: Ints = np.asarray(_index(names).get_indexer(column.categories), np.int32)[column.codes]
+    return positions
 
 
-def on_common_names(columns: Sequence[pd.Categorical]) -> list[pd.Categorical]:
+def on_common_names(columns: Sequence[Codes]) -> list[Codes]:
     """Give the columns the same categories.
 
     A code that occurs both plain and with a word processor's apostrophes, dashes or spaces is one code.
@@ -84,16 +104,17 @@ def on_common_names(columns: Sequence[pd.Categorical]) -> list[pd.Categorical]:
     ]
 
 
-def combined(columns: Iterable[pd.Categorical]) -> Ints:
+def combined(columns: Iterable[Codes]) -> Ints:
     """Return one integer for each row, which sorts as the tuple of its codes does."""
-    first, *others = columns = list(columns)
+    columns = list(columns)
     if math.prod(len(column.categories) for column in columns) >= 2**63:
         ranks = np.unique(np.stack([column.codes for column in columns]), axis=1, return_inverse=True)[1]
         return ranks.ravel()  # NumPy 2.0.0 gives it a second axis
-    key = first.codes.astype(np.int64)
-    for column in others:
-        key *= len(column.categories)
-        key += column.codes
+    key = np.zeros(len(columns[0]), np.int64)
+    for block in blocks(len(key)):
+        for column in columns:
+            key[block] *= len(column.categories)
+            key[block] += column.codes[block]
     return key
 
 
@@ -114,7 +135,7 @@ def unpadded(code: str) -> str:
     return code.lstrip("0") if code.isdecimal() else code
 
 
-def joined(columns: Sequence[pd.Categorical]) -> pd.Categorical:
+def joined(columns: Sequence[Codes]) -> Codes:
     """Make one code of several, as AT_C10 of AT and C10. It is empty if all are."""
     positions, keys = pd.factorize(combined(columns))
     examples = np.empty(len(keys), np.int64)

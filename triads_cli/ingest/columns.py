@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import holds, used
+from triads_cli.ingest.codes import Codes, holds, used
 from triads_cli.ingest.readers.cells import as_text, is_number
 from triads_cli.ingest.readers.reshaping import JoinedCodes
 from triads_cli.ingest.readers.tables import Table
@@ -117,9 +116,7 @@ def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]
             )
 
 
-def refuse_data_as_header(
-    table: Table, request: Request, found: dict[str, int], codes: Sequence[pd.Categorical] = ()
-) -> None:
+def refuse_data_as_header(table: Table, request: Request, found: dict[str, int], codes: Sequence[Codes] = ()) -> None:
     """With columns given by position, nothing else would show that a row of data was taken for the header."""
     for role, position in found.items():
         heading = table.headings[position]
@@ -143,9 +140,7 @@ def locate_conditions(table: Table, request: InputRequest, roles: Collection[str
     return located
 
 
-def rejected(
-    conditions: Mapping[Condition, int | str], columns: Mapping[int | str, pd.Categorical], rows: int
-) -> Bools:
+def rejected(conditions: Mapping[Condition, int | str], columns: Mapping[int | str, Codes], rows: int) -> Bools:
     """Mark the rows that fail. Several = on one column mean any of them, and all else must hold together."""
     marked = np.zeros(rows, bool)
     for place in set(conditions.values()):
@@ -156,7 +151,7 @@ def rejected(
     return marked
 
 
-def refuse_implied_values(table: Table, condition: Condition, column: pd.Categorical, request: Request) -> None:
+def refuse_implied_values(table: Table, condition: Condition, column: Codes, request: Request) -> None:
     """Refuse to select on a column that gives a value once and leaves it blank below, as merged cells do in CSV."""
     is_filled = holds(column, bool)
     if not condition.value or not is_filled[0] or is_filled.mean() > 0.5:

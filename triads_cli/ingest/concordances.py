@@ -97,7 +97,7 @@ def _refuse_unmapped(rows: Rows, concordance: Concordance, roles: Sequence[str])
         row = rows.first(np.logical_or.reduce([holds(rows[role], unmapped.__contains__) for role in roles]))
         role = next(role for role in roles if rows[role][row] in unmapped)
         raise InputError(
-            f"{rows.place(row)}: the {role} {quoted(rows[role][row])} is not in the concordance "
+            f"{rows.place(row)}: the {role} {quoted(rows.code(role, row))} is not in the concordance "
             f"{concordance.name} (its codes: {listing(concordance.shares, 3)}). "
             f"Add the missing codes to it: {listing(sorted(unmapped))}."
         )

@@ -86,7 +86,7 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
         layer=np.repeat(layers.searchsorted(linked).astype(np.int32), lengths),
         source=positions_in(rows["source"], nodes),
         target=positions_in(rows["target"], nodes),
-        weight=np.require(rows.value, requirements="CW") if rows.weighted else None,
+        weight=np.require(rows.value, requirements=("C", "W")) if rows.weighted else None,
         ledger=rows.ledger(),
         is_public=is_public,
         labels=labels,

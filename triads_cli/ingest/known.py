@@ -102,14 +102,14 @@ def _evident_columns(table: Table, request: Request) -> dict[str, str | int | bo
     """The user's columns, and those that leave no doubt: lat and lon, or just as many columns as there are roles."""
     headings = list(map(folded, table.headings))
     columns = {role: name for role, names in _OTHER_HEADINGS.items() for name in names if name in headings}
-    given = {role: name for role, name in columns.items() if role in request.roles and role not in headings}
-    given |= request.spec.columns
+    usual = {role: name for role, name in columns.items() if role in request.roles and role not in headings}
+    given = {**usual, **request.spec.columns}
     unnamed = [role for role in request.roles if role not in headings and role not in given]
     taken = {*request.roles, *(folded(str(name)) for name in given.values())}
     free = [at for at, heading in enumerate(headings[: reach(headings) or None], 1) if not {heading, str(at)} & taken]
     if len(free) == len(unnamed) and not _OTHER_HEADINGS.keys() & set(unnamed):
         return dict(zip(unnamed, free, strict=True)) | given
-    return {**given}
+    return given
 
 
 def _lacking(table: Table, absent: Sequence[str], listed: Sequence[str]) -> InputError:

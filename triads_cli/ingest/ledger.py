@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -11,8 +12,10 @@ import pandas as pd
 from msgspec import Struct
 
 from triads_cli.data.arrays import Bools, Floats, Index, Ints
-from triads_cli.ingest.codes import coded, combined, on_common_names
+from triads_cli.ingest.codes import Codes, coded, combined, on_common_names
 from triads_cli.ingest.readers.tables import Table
+
+_MANY_ROWS = 250_000  # for which threads pay
 
 
 class Entry(Struct, frozen=True):
@@ -52,8 +55,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def __getitem__(self, column: str) -> pd.Categorical:
-        return cast(pd.Categorical, self.frame[column].array)
+    def __getitem__(self, column: str) -> Codes:
+        return cast(Codes, self.frame[column].array)
+
+    def code(self, column: str, row: int) -> str:
+        return str(self[column][row])
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -86,7 +92,7 @@ class Rows:
         file, position = self.locate(row)
         return file.table.place(position)
 
-    def spare_columns(self, is_wanted: Callable[[str], object] = bool) -> Iterator[tuple[str, pd.Categorical]]:
+    def spare_columns(self, is_wanted: Callable[[str], object] = bool) -> Iterator[tuple[str, Codes]]:
         """Read the columns that play no role, by heading. The empty code stands in where a file lacks one."""
         found: dict[str, list[tuple[File, int]]] = {}
         for file in self.files:
@@ -108,9 +114,15 @@ class Rows:
 
     def select(self, rows: Bools | Ints | slice) -> "Rows":
         """Take some rows, without booking the others."""
-        return replace(self, frame=self.frame.iloc[rows])
+        if isinstance(rows, slice) or len(self) < _MANY_ROWS:
+            return replace(self, frame=self.frame.iloc[rows])
+        with ThreadPoolExecutor() as pool:
+            index = pool.submit(self.frame.index.__getitem__, rows)
+            columns = pool.map(lambda name: self.frame[name].values[rows], self.frame.columns)
+            frame = pd.DataFrame(dict(zip(self.frame.columns, columns, strict=True)), index.result(), copy=False)
+        return replace(self, frame=frame)
 
-    def assign(self, **columns: pd.Categorical | Floats) -> "Rows":
+    def assign(self, **columns: Codes | Floats) -> "Rows":
         return replace(self, frame=self.frame.assign(**columns))
 
     def noting(self, *losses: Entry) -> "Rows":

@@ -13,7 +13,7 @@ from msgspec import structs
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
 from triads_cli.ingest import columns as roles
-from triads_cli.ingest.codes import constant, holds, is_total_name, on_common_names, used
+from triads_cli.ingest.codes import Codes, constant, holds, is_total_name, on_common_names, used
 from triads_cli.ingest.ledger import File, Rows
 from triads_cli.ingest.publishers import Download, recognise
 from triads_cli.ingest.publishers.catalogue import EUROSTAT_PERIODS
@@ -41,7 +41,7 @@ class _Read:
 
     table: Table
     positions: dict[str, int]  # of each role's column
-    codes: dict[str, pd.Categorical]  # the keys, and what else a publisher's entry needs
+    codes: dict[str, Codes]  # the keys, and what else a publisher's entry needs
     value: Floats
     blank: Bools
     rejected: Bools  # by `where`
@@ -149,7 +149,8 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
     held = {condition: used(tested[at]) for condition, at in conditions.items()}
     codes.pop(request.value_role, None)
     role, stand_in = ("layer", name) if request.is_network else ("year", str(request.spec.year))
-    codes.setdefault(role, constant(stand_in, count))
+    if role not in codes:
+        codes[role] = constant(stand_in, count)
     return _Read(table, positions, codes, value, blank, roles.rejected(conditions, tested, count), held)
 
 
@@ -177,7 +178,10 @@ def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
     blank = np.concatenate([file.blank for file in files])
     codes = _joined_codes(files, request)
     rows = Rows(
-        frame=pd.DataFrame(codes | {"value": np.concatenate([file.value for file in files])}, copy=False),
+        frame=pd.DataFrame(
+            codes | {"value": np.concatenate([file.value for file in files]) if files[1:] else files[0].value},
+            copy=False,
+        ),
         keys=tuple(role for role in request.roles[:-1] if role in codes),
         files=[File(file.table, file.positions, start) for file, start in zip(files, starts, strict=True)],
         weighted=request.value_role in files[0].positions,
@@ -202,11 +206,11 @@ def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
     return rows.drop({"not selected": unwanted} | (_outside_the_block(rows, request) if has_block else {}))
 
 
-def _joined_codes(files: Sequence[_Read], request: InputRequest) -> dict[str, pd.Categorical]:
+def _joined_codes(files: Sequence[_Read], request: InputRequest) -> dict[str, Codes]:
     """The columns of all files under one another. Sources and targets share their categories."""
     names = dict.fromkeys(name for file in files for name in file.codes)
     ends = request.kinds.get("node", ())
-    joined = {}
+    joined: dict[str, Codes] = {}
     for group in [ends, *((name,) for name in names if name not in ends)]:
         columns = [
             file.codes[name] if name in file.codes else constant("", len(file.value))

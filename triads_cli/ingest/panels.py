@@ -53,7 +53,7 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
         year=positions_in(rows["year"], years),
         country=positions_in(rows["country"], countries),
         activity=positions_in(rows["activity"], activities),
-        value=np.require(rows.value, requirements="CW"),
+        value=np.require(rows.value, requirements=("C", "W")),
         ledger=rows.ledger(),
         warnings=list(dict.fromkeys(request.warnings)),
         notes=list(dict.fromkeys(request.notes)),
@@ -70,7 +70,9 @@ def _with_years(rows: Rows, request: InputRequest) -> Rows:
     if wrong.any():
         row = rows.first(wrong)
         remedy = request.option("where", f"year!={written[row]}")
-        raise InputError(f"{rows.place(row)}: {quoted(written[row])} is not a year. Correct it, or say {remedy}.")
+        raise InputError(
+            f"{rows.place(row)}: {quoted(rows.code('year', row))} is not a year. Correct it, or say {remedy}."
+        )
     years = renamed(written, lambda year: parsed[1].zfill(4) if (parsed := _YEAR.fullmatch(year)) else year)
     rows = rows.assign(year=years)
     if spec.year is None:

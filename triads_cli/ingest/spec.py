@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -72,8 +73,9 @@ class LabelSpec(TableSpec, frozen=True, kw_only=True):
     kind: LabelKind | None = None
 
 
+@lru_cache(maxsize=1 << 16)
 def folded(heading: str) -> str:
-    """A column name without the differences that nobody means: letter case, padding, `_` for a space."""
+    """Return a column name without the differences that nobody means: letter case, padding, `_` for a space."""
     return re.sub(r"[\s_]+", " ", heading).strip().casefold()
 
 

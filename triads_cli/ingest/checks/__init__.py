@@ -85,7 +85,7 @@ def _without_missing(rows: Rows, request: InputRequest) -> Rows:
 def _what_is_missing(rows: Rows, row: int, value_role: str) -> str:
     role = next((role for role in rows.keys if rows[role][row] in _NO_CODE), value_role)
     if role in rows.keys:
-        cell, wanted = rows[role][row], "code"
+        cell, wanted = rows.code(role, row), "code"
     else:  # the text of numbers is not kept, so read it again
         file, position = rows.locate(row)
         _, (cells,) = file.table.read([], [file.positions[role]])

@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import sums_of_the_rest
-from triads_cli.ingest.codes import is_total_name, used
+from triads_cli.ingest.codes import Codes, is_total_name, used
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.spec import InputRequest, folded
 from triads_cli.text import listing, quoted
@@ -38,12 +37,12 @@ def without_repeats(rows: Rows, request: InputRequest) -> Rows:
     return rows.merged(repeats, "added to another row")
 
 
-def _differing(column: pd.Categorical, repeats: Bools) -> Bools:
+def _differing(column: Codes, repeats: Bools) -> Bools:
     """The repeats whose code in this column is not that of the row before."""
-    return repeats & (column.codes != np.roll(column.codes, 1))
+    return np.asarray(repeats & (column.codes != np.roll(column.codes, 1)))
 
 
-def _values(column: pd.Categorical, differing: Bools) -> list[str]:
+def _values(column: Codes, differing: Bools) -> list[str]:
     return sorted(used(column[differing | np.roll(differing, -1)]), key=lambda value: not value)
 
 
@@ -134,7 +133,7 @@ def _refusal(rows: Rows, repeats: Bools, request: InputRequest) -> InputError:
         for heading, column in rows.spare_columns()
         if (differing := _differing(column, repeats)).any()
     }
-    codes = ", ".join(f"{role} {quoted(rows[role][row])}" for role in rows.keys)
+    codes = ", ".join(f"{role} {quoted(rows.code(role, row))}" for role in rows.keys)
     earlier = rows.place(row - 1).removeprefix(f"{rows.locate(row)[0].table.name}, ")
     remedy = _remedy(rows, dict(sorted(differences.items(), key=lambda item: len(item[1]))), request)
     return InputError(

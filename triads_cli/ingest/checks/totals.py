@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import holds, is_total_name, parents, used
+from triads_cli.ingest.codes import Codes, blocks, holds, is_total_name, parents, used
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
@@ -54,7 +54,7 @@ def without_summed_totals(rows: Rows, request: InputRequest) -> Rows:
     return rows
 
 
-def _spans(column: pd.Categorical) -> list[slice]:
+def _spans(column: Codes) -> list[slice]:
     """The runs of a sorted column."""
     starts = column.codes.searchsorted(np.arange(len(column.categories), dtype=column.codes.dtype)).tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(column)]) if stop > start]
@@ -86,7 +86,7 @@ def _without(rows: Rows, marks: Mapping[str, Bools], request: InputRequest, evid
         return rows.drop({"totals": marked})
     row = rows.first(marked)
     role = next(role for role in marks if marks[role][row])
-    code, keep = rows[role][row], request.option("totals", "keep")
+    code, keep = rows.code(role, row), request.option("totals", "keep")
     message = (
         f"{rows.place(row)}: the {role} {quoted(code)} looks like a total, {evidence}, and would count its parts "
         f"twice. Leave out {listing(found)} with {request.option('totals', 'drop')}, or say {keep} if it is none."
@@ -103,23 +103,18 @@ def sums_of_the_rest(rows: Rows, role: str) -> set[str]:
 
     One pass finds the codes with about half of a layer's or year's value, and only those are compared.
     """
-    codes, loops = rows[role].codes, rows.self_loops()
-    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
-    values = [rows.value, np.where(loops, 0.0, rows.value)] if loops.any() else [rows.value]
-    spans = [slice(None)] if role == rows.keys[0] else _spans(rows[rows.keys[0]])
+    codes, value, loops = rows[role].codes, rows.value, rows.self_loops()
+    spans = [slice(0, len(rows))] if role == rows.keys[0] else _spans(rows[rows.keys[0]])
+    halves = [_holder_of_half(codes[span], value[span], loops[span]) for span in spans]
     found = set()
-    for value in values:
-        suspect = np.full(len(rows), -1, codes.dtype)
-        for span in spans:
-            is_dense = len(rows[role].categories) < 8 * len(codes[span])  # enough to spare the sort
-            distinct, position = (None, codes[span]) if is_dense else np.unique(codes[span], return_inverse=True)
-            sums = np.bincount(position, value[span])
-            if abs(sums.max() - sums.sum() / 2) < _NEAR * sums.sum():
-                suspect[span] = sums.argmax() if distinct is None else distinct[sums.argmax()]
+    # The margin of a matrix includes what a country supplies to itself, while a world total leaves it out.
+    for without_loops, suspects in enumerate(zip(*halves, strict=True)):
+        if max(suspects) < 0 or (without_loops and not loops.any()):
+            continue
+        suspect = np.repeat(np.array(suspects, codes.dtype), [span.stop - span.start for span in spans])
+        suspect[loops & bool(without_loops)] = -1
         is_whole = codes == suspect
-        for code, whole, total, largest in _compared(
-            rows.assign(value=value), role, is_whole, np.where(is_whole, -1, suspect)
-        ):
+        for code, whole, total, largest in _compared(rows, role, is_whole, np.where(is_whole, -1, suspect)):
             # Being equal to one other value shows a copy, not a sum.
             telling = largest < (1 - 2 * _TOLERANCE) * total
             whole, total, largest = whole[telling], total[telling], largest[telling]
@@ -128,6 +123,18 @@ def sums_of_the_rest(rows: Rows, role: str) -> set[str]:
             if is_plain or _evidence(whole, total, largest, matches) >= _ENOUGH_BITS:
                 found.add(code)
     return found
+
+
+def _holder_of_half(codes: Ints, value: Floats, loops: Bools) -> list[int]:
+    """The code with about half of the value, or -1: first with the self-loops, and then without."""
+    distinct, position = np.arange(min(int(codes.max()) + 1, 8 * len(codes))), codes
+    if len(distinct) <= codes.max():  # too sparse to count in place
+        distinct, position = np.unique(codes, return_inverse=True)
+    sums = sum(np.bincount(position[block], value[block], len(distinct)) for block in blocks(len(codes)))
+    variants = np.asarray(sums), sums - np.bincount(position[loops], value[loops], len(distinct))
+    return [
+        distinct[each.argmax()] if abs(each.max() - each.sum() / 2) < _NEAR * each.sum() else -1 for each in variants
+    ]
 
 
 def _compared(rows: Rows, role: str, is_whole: Bools, part_of: Ints) -> Iterator[tuple[str, Floats, Floats, Floats]]:
@@ -146,8 +153,13 @@ def _compared(rows: Rows, role: str, is_whole: Bools, part_of: Ints) -> Iterator
     parts = cells(part_of >= 0, part_of).groupby(["code", "context"])["value"].agg(["sum", "max"])
     both = wholes.join(parts, on=["code", "context"]).fillna(0.0)
     hits = ((both["value"] - both["sum"]).abs() <= _TOLERANCE * both["value"]).groupby(both["code"]).transform("any")
-    for code, own in both[hits].groupby("code"):
-        yield rows[role].categories[code], own["value"].to_numpy(), own["sum"].to_numpy(), own["max"].to_numpy()
+    for _, own in both[hits].groupby("code"):
+        yield (
+            rows[role].categories[own["code"].iloc[0]],
+            own["value"].to_numpy(),
+            own["sum"].to_numpy(),
+            own["max"].to_numpy(),
+        )
 
 
 def _last_digit(values: Floats) -> Floats:
@@ -173,7 +185,9 @@ def _evidence(whole: Floats, total: Floats, largest: Floats, matches: Bools) -> 
 
 
 def _subtotals(rows: Rows, role: str) -> set[str]:
-    sums = np.bincount(rows[role].codes, rows.value)
+    codes, value, sums = rows[role].codes, rows.value, np.zeros(len(rows[role].categories))
+    for block in blocks(len(rows)):
+        sums += np.bincount(codes[block], value[block], len(sums))
     return _sums_of_longer_codes(rows, role, sums) | _groups(rows, role, sums)
 
 
@@ -205,12 +219,12 @@ def _groups(rows: Rows, role: str, sums: Floats) -> set[str]:
     table = _sampled_contexts(rows, role, present)
     found = set()
     for candidate in np.argsort(-sums[present], kind="stable")[:_GROUP_CANDIDATES]:
-        contexts = table[table[:, candidate] > 0][:200]
+        contexts = table[np.flatnonzero(table[:, candidate])[:200]]
         whole = contexts[:, candidate]
         if len(whole) < 2:
             continue
         # A member never exceeds its group.
-        is_possible = (contexts <= (1 + _TOLERANCE) * whole[:, None]).all(axis=0) & contexts.any(axis=0)
+        is_possible = np.asarray((contexts <= (1 + _TOLERANCE) * whole[:, None]).all(axis=0) & contexts.any(axis=0))
         is_possible[candidate] = False
         possible = contexts[:, is_possible]
         if possible.shape[1] < 2 or (possible.sum(axis=1) >= (1 - _TOLERANCE) * whole).mean() < 0.5:
@@ -228,8 +242,12 @@ def _sampled_contexts(rows: Rows, role: str, present: Ints) -> Floats:
         pd.util.hash_array(column.categories.to_numpy(object), hash_key=f"{salt:016}")
         for salt, column in enumerate(others)
     ]
-    lots = sum(hashed.astype(np.uint16)[column.codes] for hashed, column in zip(hashes, others, strict=True))
-    drawn = rows.select(np.flatnonzero(lots <= min(2**16 - 1, 2**16 * _GROUP_CELLS // len(rows))))
+    short, highest = [hashed.astype(np.uint16) for hashed in hashes], min(2**16 - 1, 2**16 * _GROUP_CELLS // len(rows))
+    samples = [
+        block.start + np.flatnonzero(sum(map(np.take, short, (other.codes[block] for other in others))) <= highest)
+        for block in blocks(len(rows))
+    ]
+    drawn = rows.select(np.concatenate(samples))
     drawn = drawn.select(~drawn.self_loops() & (drawn.value > 0))
     names = [drawn[key].codes for key in rows.keys if key != role]
     distinct, context = np.unique(sum(map(np.take, hashes, names)), return_inverse=True)

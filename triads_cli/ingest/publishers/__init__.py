@@ -12,7 +12,7 @@ from msgspec import structs
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import without_named_totals
-from triads_cli.ingest.codes import coded, constant, holds, on_common_names, parents, used
+from triads_cli.ingest.codes import Codes, coded, constant, holds, on_common_names, parents, used
 from triads_cli.ingest.columns import find_column
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.publishers.catalogue import FILE_NAME, PUBLISHERS, Choice, Headings, Publisher
@@ -119,7 +119,7 @@ class Download:
         found = {name: find_column(table, heading) for name, heading in headings.items() if heading}
         return {name: position for name, position in found.items() if position is not None}
 
-    def completed(self, columns: dict[str, pd.Categorical], table: Table) -> dict[str, pd.Categorical]:
+    def completed(self, columns: dict[str, Codes], table: Table) -> dict[str, Codes]:
         """Add what only a file's name tells, and turn imports round so that every source supplies its target."""
         flow, count = self.publisher.flow, len(next(iter(columns.values())))
         file_name = Path(table.name).name

@@ -1,5 +1,8 @@
 """Columns of numbers, under one decimal mark."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,16 +18,22 @@ from triads_cli.text import quoted
 def parse_numbers(cells: Cells, table: Table, request: Request) -> Floats:
     """Return the values of a column, with NaN for each cell that holds no finite number."""
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-    try:
-        is_plain = not is_text or _point_is_decimal(cells, table, request)
-        numbers = cells.cast(pa.float64(), safe=False) if is_plain else None
-    except pa.ArrowInvalid:
-        numbers = None
-    if numbers is None:
-        numbers = _in_plain_digits(_without_flags(cells, table, request), table, request).cast(pa.float64())
-    values: Floats = np.require(numbers.to_numpy(), requirements="W")
+    values = None
+    if not is_text or _point_is_decimal(cells, table, request):
+        with suppress(pa.ArrowInvalid):  # the usual case needs no rewriting
+            values = _as_floats(cells)
+    if values is None:
+        values = _as_floats(_in_plain_digits(_without_flags(cells, table, request), table, request))
     values[np.isinf(values)] = np.nan
     return values
+
+
+def _as_floats(cells: Cells) -> Floats:
+    def convert(chunk: pa.Array) -> Floats:
+        return np.asarray(chunk.cast(pa.float64(), safe=False))
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return np.concatenate([np.empty(0), *pool.map(convert, cells.chunks)])
 
 
 def _point_is_decimal(text: Cells, table: Table, request: Request) -> bool:

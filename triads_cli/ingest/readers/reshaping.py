@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import coded, holds, is_total_name, joined, unpadded
+from triads_cli.ingest.codes import Codes, coded, holds, is_total_name, joined, unpadded
 from triads_cli.ingest.readers.cells import as_text, is_number
 from triads_cli.ingest.readers.tables import Cells, Columns, Table, as_codes
 from triads_cli.ingest.spec import JOIN, Request, folded
@@ -119,7 +119,7 @@ class Matrix(_View):
 
     def place(self, row: int) -> str:
         column, row = divmod(row, len(self._rows))
-        return f"{self._table.place(self._skipped + row)}, column {quoted(self._columns[column])}"
+        return f"{self._table.place(self._skipped + row)}, column {quoted(str(self._columns[column]))}"
 
     def _read_levels(self, cells: list[Cells]) -> tuple[list[str], list[Cells]] | None:
         """Join labels that take several rows and columns. A column of labels goes with the row that repeats it."""
@@ -166,7 +166,7 @@ class Matrix(_View):
             )
 
 
-def _has_levels(rows: pd.Categorical, labels: Sequence[str], first: Cells) -> bool:
+def _has_levels(rows: Codes, labels: Sequence[str], first: Cells) -> bool:
     texts = [as_text(cell) for cell in first.to_pylist()]
     return _repeats(rows.tolist()) or _repeats(labels) or not labels[0] or (any(texts) and not _is_numeric(texts))
 

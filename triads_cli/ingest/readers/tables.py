@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import coded
+from triads_cli.ingest.codes import Codes, coded
 from triads_cli.ingest.readers.cells import TOP_ROWS, as_text, count_footer, find_header, reach
 from triads_cli.ingest.spec import Request
 
 Cells: TypeAlias = pa.ChunkedArray  # a column as the file has it: numbers, or text that is not yet interpreted
-Columns: TypeAlias = tuple[list[pd.Categorical], list[Cells]]
+Columns: TypeAlias = tuple[list[Codes], list[Cells]]
 Merged: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first cell, and of the last
 
 MOST_COLUMNS = 20_000
@@ -33,7 +33,7 @@ def text_cells(texts: Sequence[str]) -> Cells:
     return pa.chunked_array([texts], pa.large_string())
 
 
-def as_codes(cells: Cells) -> pd.Categorical:
+def as_codes(cells: Cells) -> Codes:
     """Take cells as codes. A null is the empty code."""
     if not pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_encode()
