@@ -1,15 +1,18 @@
 """Least squares on the supplier, the user and further classes of each link, at any size."""
 
+from collections import deque
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
 from triads_cli.data.arrays import Floats, Ints
 
-_RIDGE = 1e-7
+_RIDGE = 1e-8
 _EXACT_WORK = 3e7  # multiplications; beyond them, conjugate gradients are faster than an inverse
-_TOLERANCE = 1e-6
-_MOST_STEPS = 2000
+_TOLERANCE = 1e-4
+_ROUNDING = 1e-14
+_MOST_STEPS = 300
 _CAVITY_STEPS = 3
 
 
@@ -25,26 +28,26 @@ class FixedEffects:
         ends = sorted((_numbered(source), _numbered(target)), key=np.max, reverse=True)
         classes = [_numbered(members) for members in classes]
         self._many, self._few = _indicators(ends[:1]), _indicators([ends[1], *classes])
+        self._sum_by_many, self._sum_by_few = self._many.T, self._few.T
         self._sizes = np.bincount(ends[0])[:, None].astype(float)
-        self._crossed = (self._many.T @ self._few).tocsr()
-        self._gram = (self._few.T @ self._few).tocsr()
+        self._crossed = self._sum_by_many.tocsr() @ self._few
+        self._crossed_back, self._gram = self._crossed.T, self._sum_by_few.tocsr() @ self._few
         many, few = self._crossed.shape
         self._inverse = self._invert() if (many + few) * few**2 <= _EXACT_WORK else None
         self.leverage = (
             _estimated_leverage(ends[0], ends[1], classes) if self._inverse is None else self._leverage(self._inverse)
         )
 
-    def residuals(self, values: Floats) -> Floats:
-        """What the effects leave of `values[link, column]`."""
-        residuals = values - self._fitted(values)
-        # The ridge leaves a trace of the effects, which a second pass removes.
-        return residuals if self._inverse is None else residuals - self._fitted(residuals)
-
-    def _fitted(self, values: Floats) -> Floats:
-        means = self._many.T @ values / self._sizes
-        sums = self._few.T @ values - self._crossed.T @ means
-        effects = self._iterate(sums, (values**2).sum(0)) if self._inverse is None else self._inverse @ sums
-        return np.asarray(self._few @ effects + self._many @ (means - self._crossed @ effects / self._sizes))
+    def residuals(self, rows: Floats) -> Floats:
+        """What the effects leave of each row of values, `rows[row, link]`."""
+        values = np.ascontiguousarray(rows.T)
+        means = self._sum_by_many @ values / self._sizes
+        sums = self._sum_by_few @ values - self._crossed_back @ means
+        squares = np.vecdot(rows, rows) - (self._sizes * means**2).sum(0)
+        effects = self._iterate(sums, squares) if self._inverse is None else self._inverse @ sums
+        fitted = self._few @ effects
+        fitted += self._many @ (means - self._crossed @ effects / self._sizes)
+        return np.asarray(np.subtract(rows, fitted.T, order="C"))
 
     def _invert(self) -> Floats:
         crossed = self._crossed.toarray()
@@ -60,22 +63,27 @@ class FixedEffects:
         own = inverse[effects[:, None], effects].sum((0, 1))
         return np.asarray(of_node[node] + own - 2 * pulled[node, effects].sum(0))
 
-    def _iterate(self, sums: Floats, scale: Floats) -> Floats:
-        """Conjugate gradients on all columns at once, until each gradient is small beside the column's `scale`."""
-        shares = sparse.csr_array(self._crossed / self._sizes)
-        weights = 1 / self._gram.diagonal()[:, None]
+    def _iterate(self, sums: Floats, squares: Floats) -> Floats:
+        """Conjugate gradients on all columns at once, until further steps would hardly lower their sums of `squares`.
+
+        The error of a slope is the product of the errors of two residuals, so this need not be very exact.
+        """
+        weights, rounding = 1 / self._gram.diagonal()[:, None], _ROUNDING * np.abs(squares)
         effects, gradient = np.zeros(sums.shape), sums.copy()
         direction = weights * gradient
-        size = np.einsum("ij,ij->j", gradient, direction)
-        for _ in range(_MOST_STEPS):
-            unfinished = size > _TOLERANCE**2 * scale
+        size, gains = np.einsum("ij,ij->j", gradient, direction), deque([squares], maxlen=3)
+        for steps in range(1, _MOST_STEPS):
+            unfinished = (size > rounding) & (steps * np.max(gains, axis=0) > _TOLERANCE * squares)
             if not unfinished.any():
                 break
-            change = self._gram @ direction - self._crossed.T @ (shares @ direction)
+            change = self._gram @ direction - self._crossed_back @ (self._crossed @ direction / self._sizes)
             curvature = np.einsum("ij,ij->j", direction, change)
+            unfinished &= curvature > 0
             step = np.divide(size, curvature, out=np.zeros(len(size)), where=unfinished)
             effects += step * direction
             gradient -= step * change
+            gains.append(step * size)
+            squares = squares - gains[-1]
             scaled = weights * gradient
             previous, size = size, np.einsum("ij,ij->j", gradient, scaled)
             direction *= np.divide(size, previous, out=np.zeros(len(size)), where=unfinished)

@@ -21,6 +21,8 @@ _FEWEST_FREE = 10  # residual degrees of freedom
 _FEWEST_LINKS = 18  # supplier and user effects leave at most (sqrt(links) - 1)^2 degrees of freedom
 _NEGLIGIBLE = 1e-6  # a share of a sum of squares, or of a link's freedom
 _FLIPPED_PAIRS = 256
+_LINKS_IN_A_CELL = 300
+_FEWEST_STEPS, _MOST_STEPS = 3, 32
 
 NO_WEIGHTS = "The links have no weights."
 EQUAL_WEIGHTS = "All links have the same weight."
@@ -86,7 +88,7 @@ def _residuals(network: Network, classes: Ints | None) -> _Residuals | str:
     if not counts.any():
         return NO_TRIADS
     given = [] if classes is None else list(classes[:, _batch_order(network)])
-    residuals = _residualise(links, counts, [np.arange(network.links) >= links.offsets[1], *given])
+    residuals = _residualise(links, counts, given)
     if residuals.freedom.sum() < _FEWEST_FREE:
         return FEW_LINKS
     return residuals if residuals.money.any() else EXPLAINED
@@ -103,34 +105,43 @@ def _batch_order(network: Network) -> Ints:
     return numbered.batch().weight.astype(np.int64)
 
 
-def _residualise(links: Batch, counts: Ints, classes: list[Ints]) -> _Residuals:
+def _residualise(links: Batch, counts: Ints, given: list[Ints]) -> _Residuals:
     """Remove the effects of the ends and the classes, the product of the ends' log degrees, and the fit's curvature."""
     suppliers, users = (_centred(np.log(np.bincount(end)[end])) for end in (links.source, links.target))
-    columns = _centred(np.vstack([np.log(links.weight, dtype=float), np.log2(1.0 + counts), suppliers * users]))
-    effects = FixedEffects(links.source, links.target, classes)
-    terms: Floats = np.empty((0, len(links.weight)))  # orthonormal, and orthogonal to the effects
-
-    def residuals(values: Floats) -> Floats:
-        return np.ascontiguousarray(effects.residuals(np.ascontiguousarray(values.T)).T)
-
-    left = residuals(columns)
-    terms = _extended(terms, left[-1], columns[-1])
+    is_mutual = np.arange(len(links.source)) >= links.offsets[1]
+    effects = FixedEffects(links.source, links.target, [2 * _degree_cells(suppliers, users) + is_mutual, *given])
+    rows = _centred(np.vstack([np.log(links.weight, dtype=float), np.log2(1.0 + counts), suppliers * users]))
+    left, whole = effects.residuals(rows), np.vecdot(rows, rows)
+    terms = _extended(np.empty((0, len(is_mutual))), left[-1], whole[-1])
     # Rounding and thresholds bend the relation between the ends and the weight.
-    fitted = columns[0] - _without(terms, left[0])
-    if fitted @ fitted > _NEGLIGIBLE * (columns[0] @ columns[0]):
+    fitted = rows[0] - _without(terms, left[0])
+    if fitted @ fitted > _NEGLIGIBLE * whole[0]:
         powers = _centred(np.array([fitted**2, fitted**2 * fitted]))
-        for rest, power in zip(residuals(powers), powers, strict=True):
-            terms = _extended(terms, rest, power)
+        for rest, power in zip(effects.residuals(powers), powers, strict=True):
+            terms = _extended(terms, rest, power @ power)
     freedom = 1 - effects.leverage - (terms**2).sum(0)
-    left = _without(terms, left[:-1]) * (freedom > _NEGLIGIBLE)
-    left[(left**2).sum(1) <= _NEGLIGIBLE * (columns[:-1] ** 2).sum(1)] = 0
+    left = _without(terms, left[:-1])
+    left[:, freedom <= _NEGLIGIBLE] = 0
+    left[np.vecdot(left, left) <= _NEGLIGIBLE * whole[:-1]] = 0
     return _Residuals(links, left[0], left[1:], np.maximum(freedom, _NEGLIGIBLE))
 
 
-def _extended(terms: Floats, rest: Floats, whole: Floats) -> Floats:
-    """The orthonormal `terms` with one more, unless they and the effects explain it. `rest` is free of the effects."""
+def _degree_cells(suppliers: Floats, users: Floats) -> Ints:
+    """Each link's cell in a grid over the log degrees of its ends, which is finer in a larger layer.
+
+    Both weights and triads rise with the degrees. A large layer would show the least misfit of that as a finding.
+    """
+    steps = min(int(np.sqrt(len(suppliers) / _LINKS_IN_A_CELL)), _MOST_STEPS)
+    if steps < _FEWEST_STEPS:
+        return np.zeros(len(suppliers), np.int64)
+    row, column = (np.digitize(end, np.linspace(end.min(), end.max(), steps + 1)[1:-1]) for end in (suppliers, users))
+    return row * steps + column
+
+
+def _extended(terms: Floats, rest: Floats, whole: float) -> Floats:
+    """Add a term to the orthonormal `terms`, given what the effects leave of it and its `whole` sum of squares."""
     rest = _without(terms, rest)
-    is_new = rest @ rest > _NEGLIGIBLE * (whole @ whole)
+    is_new = rest @ rest > _NEGLIGIBLE * whole
     return np.vstack([terms, rest / np.linalg.norm(rest)]) if is_new else terms
 
 
@@ -158,7 +169,8 @@ def _test_slopes(residuals: _Residuals, key: np.uint64, flips: int) -> MoneyTest
     triads, spread = triads[testable], mass.sum(1)[testable, None]
     slope = triads @ money[:, None] / spread
     scores = by_pair(triads * (money / np.sqrt(freedom)))
-    noise = np.linalg.norm(scores, axis=1, keepdims=True)
+    # Where a triad's links fit exactly, its scores are rounding errors, which must not count as evidence.
+    noise = np.sqrt(np.maximum(np.vecdot(scores, scores)[:, None], _NEGLIGIBLE * spread * money.var()))
     t = (slope * spread / noise)[:, 0]
     errors = (money - slope * triads) / np.sqrt(np.maximum(freedom - triads**2 / spread, _NEGLIGIBLE))
     error = np.linalg.norm(by_pair(triads * errors), axis=1) / spread[:, 0]
