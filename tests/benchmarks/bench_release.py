@@ -53,7 +53,8 @@ class Bench:
     def beside_release(self, name, measure, mark):
         today = measure("today")
         if not self.pythons["released"]:
-            return line(name, today)
+            line(name, today)
+            return
         before = measure("released").seconds
         line(name, today, f"released {before:.1f} s: {before / today.seconds:.2f} times as fast ({mark})")
 

@@ -128,7 +128,8 @@ def peers(folder, python, study):
 def against_graph_tool(folder, python, study):
     """The count test's chain, on a layer of median size and on a large one."""
     if subprocess.run([python, "-c", "import graph_tool"], capture_output=True, check=False).returncode:
-        return print("graph-tool is not installed. Name a Python that has it with GRAPH_TOOL=.")
+        print("graph-tool is not installed. Name a Python that has it with GRAPH_TOOL=.")
+        return
     by_size = sorted(study.plans, key=lambda plan: plan.layer.links)
     for plan in (by_size[len(by_size) // 2], by_size[len(by_size) * 9 // 10]):
         network, directed = read_links(plan).network, plan.models[0]
