@@ -156,37 +156,35 @@ def print_heading(title, *columns):
     print_row(*["---"] * len(columns))
 
 
-def false_alarms(run, only):
+def false_alarms(run, kinds):
     print_heading("Share of networks without structure that have any finding:", "Networks", *BOTH)
-    for kind, (draw, models, arms) in NULL_KINDS.items():
-        if only in f"false alarms: {kind}":
-            shares = {model: np.mean([test.p <= ALPHA for test in run(kind, draw, model, arms)]) for model in models}
-            print_row(kind, *(f"{shares[model]:.1%}" if model in shares else "" for model in BOTH))
-            yield from shares.values()
+    for kind, (draw, models, arms) in kinds.items():
+        shares = {model: np.mean([test.p <= ALPHA for test in run(kind, draw, model, arms)]) for model in models}
+        print_row(kind, *(f"{shares[model]:.1%}" if model in shares else "" for model in BOTH))
+        yield from shares.values()
 
 
-def power(run, only):
+def power(run, kinds):
     cases = [("directed", 1), ("reciprocal", 1), ("reciprocal", 32)]
     print_heading("Share in which the planted triad is a motif:", "Planted", *BOTH, "reciprocal, on 32 arms")
-    for kind, (triad, amounts) in PLANTED_KINDS.items():
-        for copies in amounts if only in f"power: {kind}" else ():
+    for kind, (triad, amounts) in kinds.items():
+        for copies in amounts:
             draw = partial(with_copies, triad=triad, copies=copies)
             rows = [[figure_of(test, triad) for test in run(kind, draw, *case)] for case in cases]
             shares = [np.mean([row.p_adjusted <= ALPHA and row.side > 0 for row in case]) for case in rows]
             print_row(f"{copies} {kind}", *(f"{share:.1%}" for share in shares))
 
 
-def intervals(run, only):
+def intervals(run, kinds):
     print_heading("Share of 95% intervals that hold the true ratio:", "Networks", "Figure", "Count", "Ratio", "Held")
-    for kind, (draw, figures) in RATIO_KINDS.items():
-        if only in f"intervals: {kind}":
-            tests = {"reciprocal": run(kind, draw, "reciprocal", 1)}
-            tests["directed"] = run(kind, draw, "directed", 1) if "mutual pairs" in figures else []
-            for figure in figures:
-                count, ratio, share = coverage(tests["directed" if figure == "mutual pairs" else "reciprocal"], figure)
-                name = figure if isinstance(figure, str) else f"triad {figure}"
-                print_row(kind, name, f"{count:,.1f}", f"{ratio:,.2f}", f"{share:.1%}")
-                yield share
+    for kind, (draw, figures) in kinds.items():
+        tests = {"reciprocal": run(kind, draw, "reciprocal", 1)}
+        tests["directed"] = run(kind, draw, "directed", 1) if "mutual pairs" in figures else []
+        for figure in figures:
+            count, ratio, share = coverage(tests["directed" if figure == "mutual pairs" else "reciprocal"], figure)
+            name = figure if isinstance(figure, str) else f"triad {figure}"
+            print_row(kind, name, f"{count:,.1f}", f"{ratio:,.2f}", f"{share:.1%}")
+            yield share
 
 
 def main():
@@ -202,18 +200,24 @@ def main():
         seeds = [(options.seed, int(stream(0, kind)), index) for index in range(networks)]
         return Parallel(options.jobs)(delayed(tested)(draw, model, arms, seed) for seed in seeds)
 
+    def among(kinds, table):
+        return {kind: entry for kind, entry in kinds.items() if options.only in f"{table}: {kind}"}
+
     def most(share, cells):
         """A correct method passes this share in one of so many cells in 5% of all runs."""
         return stats.binom.ppf(1 - 0.05 / cells, networks, share) / networks
 
     print(f"The count test, on {networks} networks of each kind with {SAMPLES} samples.")
     has_failed = False
-    if alarms := list(false_alarms(run, options.only)):
+    if chosen := among(NULL_KINDS, "false alarms"):
+        alarms = list(false_alarms(run, chosen))
         limit = most(ALPHA, len(alarms))
         print(f"\nMean {np.mean(alarms):.1%}, highest {max(alarms):.1%}; binomial error allows {limit:.1%}.")
         has_failed |= max(alarms) > limit
-    power(run, options.only)
-    if held := list(intervals(run, options.only)):
+    if chosen := among(PLANTED_KINDS, "power"):
+        power(run, chosen)
+    if chosen := among(RATIO_KINDS, "intervals"):
+        held = list(intervals(run, chosen))
         limit = 1 - most(0.1, len(held))
         print(f"\nMean {np.mean(held):.1%}, from {min(held):.1%} to {max(held):.1%}; 90% allows {limit:.1%}.")
         has_failed |= min(held) < limit

@@ -24,9 +24,11 @@ _IS_CLOSED = np.array([triad.number in CLOSED for triad in TRIADS])
 _TWO_STEP_PATHS = np.array(
     [sum({(i, j), (j, k)} <= triad.arcs for i, j, k in permutations(range(3))) for triad in TRIADS], float
 )
+_IS_OPEN = np.append(~_IS_CLOSED, [False, False])
 _CLOSED_COLUMNS = np.flatnonzero(_IS_CLOSED)
 # Of each closed triad's three sides, the shares that are one-way links and mutual pairs.
 _SHARE_OF_SIDES = np.array([[TRIADS[column].links.count(sign) / 3 for sign in ">="] for column in _CLOSED_COLUMNS])
+_TINY = 1e-9
 _CLUMPING = 0.6  # chosen so that intervals keep their level on networks with groups and with distance
 
 
@@ -133,8 +135,10 @@ def _ratios(observed: Floats, samples: Floats, links: int) -> tuple[Floats, Floa
     The interval is Jeffreys' for the ratio of two Poisson counts, the layer's and that of all samples together, both
     in units of the dispersion. So it is skewed for a rare triad, and allows for the error of a tiny expected value.
     """
-    size, total = len(samples), samples.sum(0)
-    dispersion = _dispersion(observed, total / size, samples.var(0), links)
+    size, total, variance = len(samples), samples.sum(0), samples.var(0)
+    dispersion = _dispersion(observed, total / size, variance, links)
+    is_towards_one = np.array([size * observed > total, size * observed < total]) & _IS_OPEN
+    dispersion = dispersion * np.where(is_towards_one, _narrowing(observed, total / size, variance, dispersion), 1)
     unit = np.where(dispersion > 0, dispersion, 1)
     shares = betaincinv(observed / unit + 0.5, total / unit + 0.5, [[0.025], [0.975]])
     low, high = np.where(dispersion > 0, size * shares / (1 - shares), 1)
@@ -150,7 +154,7 @@ def _dispersion(observed: Floats, expected: Floats, variance: Floats, links: int
     in_samples = np.divide(variance, expected, out=np.ones(len(expected)), where=expected > 0)
     # The triads that structure adds or removes are not held in place by the degrees, and vary as free counts do.
     free, excess = np.maximum(in_samples, 1), np.abs(observed - expected)
-    dispersion = np.minimum((variance + free * excess) / np.maximum(observed, 1e-9), free)
+    dispersion = np.minimum((variance + free * excess) / (observed + _TINY), free)
     # Triangles that share a side come and go together, and take the open triads with them.
     pairs = np.array([links - 2 * observed[_MUTUAL_PAIRS], observed[_MUTUAL_PAIRS]])  # one-way and mutual
     on_a_side = np.full(len(observed), 3 * excess[_TRIANGLES] / max(pairs.sum(), 1))
@@ -158,3 +162,15 @@ def _dispersion(observed: Floats, expected: Floats, variance: Floats, links: int
     dispersion *= 1 + _CLUMPING * on_a_side
     dispersion[_MUTUAL_PAIRS] = in_samples[_MUTUAL_PAIRS] or dispersion[_MUTUAL_PAIRS]
     return np.asarray(dispersion)
+
+
+def _narrowing(observed: Floats, expected: Floats, variance: Floats, dispersion: Floats) -> Floats:
+    """The variance at the interval's end nearest the expected value, over that at the observed value.
+
+    The degrees hold an open triad so tightly that its variance falls steeply on that way. It is taken to fall in a
+    straight line, and the end is where the observed value is 1.96 of its standard deviations away.
+    """
+    own = np.maximum(observed, 0.5) * dispersion + _TINY
+    fall = np.maximum(own - variance, 0) / (np.abs(observed - expected) + _TINY)
+    at_end = (2 * own / (1.96 * fall + np.sqrt((1.96 * fall) ** 2 + 4 * own))) ** 2
+    return np.asarray(np.clip(np.maximum(at_end, variance) / own, 0, 1))
