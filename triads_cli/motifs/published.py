@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads the slow scipy.stats only when it is used
 
 from triads_cli.data.arrays import Floats, Ints
 
@@ -59,5 +59,5 @@ def _shapiro_p(ensemble: Floats, mean: Floats, std: Floats) -> Floats:
     p = np.full(len(mean), np.nan)
     varies = (std > 0) & (np.ptp(ensemble, axis=0) > 0)
     if len(ensemble) >= _FEWEST_FOR_SHAPIRO and varies.any():
-        p[varies] = stats.shapiro((ensemble[:, varies] - mean[varies]) / std[varies], axis=0).pvalue
+        p[varies] = scipy.stats.shapiro((ensemble[:, varies] - mean[varies]) / std[varies], axis=0).pvalue
     return p

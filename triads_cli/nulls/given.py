@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from triads_cli.data.arrays import Array, Ints
 from triads_cli.data.network import Batch, Network
@@ -172,7 +172,7 @@ def _stubs(
 
 def _alike_together(known: PairClasses) -> Ints:
     """The nodes in an order that keeps groups and neighbourhoods together. It does not depend on the links."""
-    order = KDTree(known.position, leafsize=1).indices if len(known.position) else np.arange(known.nodes)
+    order = scipy.spatial.KDTree(known.position, leafsize=1).indices if len(known.position) else np.arange(known.nodes)
     return np.asarray(order[np.argsort(known.group[order], kind="stable")] if len(known.group) else order)
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads the slow scipy.stats only when it is used
 
 from triads_cli.data.arrays import Bools, Floats, Ints
 
@@ -30,7 +30,7 @@ def rank_test(observed: Floats, samples: Floats) -> RankTest:
     if not varies.any():
         return RankTest(p_adjusted, tail)
     pooled = pooled[:, varies]
-    as_low, as_high = np.hsplit(stats.rankdata(np.hstack([pooled, -pooled]), "max", axis=0), 2)
+    as_low, as_high = np.hsplit(scipy.stats.rankdata(np.hstack([pooled, -pooled]), "max", axis=0), 2)
     ranks, distances = np.minimum(as_high, as_low), _distances(pooled)
     # Leaving a very structured network, a chain can overshoot in one statistic and so outrank it there.
     strangest = (distances**2).sum(1).argmax()
@@ -61,7 +61,7 @@ def is_borderline(p: Floats, alpha: float, samples: int) -> Bools:
 def q_values(p: Floats) -> Floats:
     """Benjamini and Hochberg's (1995) q for each p. A NaN is no test, and stays NaN."""
     q, is_test = np.full(len(p), np.nan), ~np.isnan(p)
-    q[is_test] = stats.false_discovery_control(p[is_test])
+    q[is_test] = scipy.stats.false_discovery_control(p[is_test])
     return q
 
 

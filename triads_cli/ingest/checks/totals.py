@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
+import scipy  # which loads the slow scipy.optimize only when it is used
 
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.errors import InputError
@@ -264,7 +264,7 @@ def _best_evidence(whole: Floats, possible: Floats) -> float:
         subsets = (np.arange(1, 2**count) >> np.arange(count)[:, None]) & 1
     else:
         try:
-            shares = nnls(possible / whole[:, None], np.ones(len(whole)))[0]
+            shares = scipy.optimize.nnls(possible / whole[:, None], np.ones(len(whole)))[0]
         except RuntimeError:  # it did not converge, which an exact sum would have
             shares = np.zeros(count)
         subsets = np.stack([shares > 0.5, np.ones(count, bool)], axis=1)
