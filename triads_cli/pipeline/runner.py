@@ -81,7 +81,7 @@ class Runner:
             bundles, seconds = _bundles(wave, jobs), sum(task.seconds for _, task in wave)
             # Whoever asks for a number of workers gets them, unless there is next to nothing to share.
             overhead = 2 * _SHORTEST_BUNDLE if self.execution.jobs or self._has_workers else _WORKER_START_SECONDS
-            if len(bundles) == 1 or seconds - seconds / jobs <= overhead:
+            if (len(bundles) == 1 and not self._has_workers) or seconds - seconds / jobs <= overhead:
                 yield from map(_work, bundles)
                 continue
             self._has_workers = True
@@ -104,10 +104,13 @@ class Runner:
 
 
 def _bundles(tasks: Bundle, workers: int) -> list[Bundle]:
-    """Pack the tasks, largest first, into bundles that shrink towards the end, so that all workers finish together."""
+    """Pack the tasks, largest first, into bundles that shrink towards the end, so that all workers finish together.
+
+    The smallest tasks keep their order, since neighbours often share what they read.
+    """
     bundles: list[Bundle] = []
     remaining, room = sum(task.seconds for _, task in tasks), 0.0
-    for index, task in sorted(tasks, key=lambda entry: -entry[1].seconds):
+    for index, task in sorted(tasks, key=lambda entry: -max(entry[1].seconds, _SHORTEST_BUNDLE)):
         if room <= 0:
             bundles.append([])
             room = min(max(remaining / (8 * workers), _SHORTEST_BUNDLE), _LONGEST_BUNDLE)

@@ -16,7 +16,7 @@ class Cost(NamedTuple):
 def fitting(plan: ModelPlan) -> Cost:
     layer = plan.of.layer
     pairs, class_pairs = layer.possible_links * plan.fits_weights, layer.classes**2
-    return Cost(0.003 + 5e-8 * pairs + 3e-8 * class_pairs, 24 * pairs + min(100 * class_pairs, 4e8) + 150 * layer.links)
+    return Cost(0.004 + 5e-8 * pairs + 3e-8 * class_pairs, 24 * pairs + min(100 * class_pairs, 4e8) + 150 * layer.links)
 
 
 def sampling(plan: ModelPlan, part: int) -> Cost:
@@ -37,7 +37,7 @@ def given(plan: ModelPlan) -> Cost:
 
 
 def money(plan: LayerPlan) -> Cost:
-    return Cost(0.001 + 4e-6 * plan.layer.links, 1000 * plan.layer.links)
+    return Cost(0.002 + 4e-6 * plan.layer.links, 1000 * plan.layer.links)
 
 
 def sensitivity(plan: LayerPlan) -> Cost:
@@ -63,4 +63,4 @@ def disk_needed(plan: ModelPlan, part: int) -> float:
 
 def _drawing(plan: LayerPlan, samples: float, per_link: float) -> Cost:
     per_link *= 1 if plan.layer.nodes <= _MOST_NODES_FOR_BITS else 3
-    return Cost(0.002 + samples * (1e-6 + per_link * plan.layer.links), 150 * plan.layer.links)
+    return Cost(0.002 + samples * (3e-6 + per_link * plan.layer.links), 150 * plan.layer.links)

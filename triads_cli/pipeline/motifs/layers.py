@@ -18,6 +18,7 @@ from triads_cli.pipeline.motifs.plan import Layer, LayerPlan
 from triads_cli.pipeline.provenance import fingerprint
 
 MOST_LINKS = 20_000_000
+_FEW_LINKS = 10_000
 
 
 class Links(NamedTuple):
@@ -25,6 +26,9 @@ class Links(NamedTuple):
 
     network: Network
     codes: list[str]
+
+
+_last_read: dict[tuple[str, bool], Links] = {}  # a small layer's tasks come one after the other
 
 
 class FreshLayer(NamedTuple):
@@ -78,7 +82,16 @@ def write_links(plan: LayerPlan, links: Links) -> None:
 
 def read_links(plan: LayerPlan, *, with_weights: bool = False) -> Links:
     """Return the network as the models and the census take it: hubs first, and with weights only if they are used."""
-    ends, with_weights = ["source", "target"], with_weights or plan.uses_weights
+    key = plan.layer.digest, with_weights or plan.uses_weights
+    links = _last_read.get(key) or _read_links(plan, key[1])
+    if plan.layer.links <= _FEW_LINKS:
+        _last_read.clear()
+        _last_read[key] = links
+    return links
+
+
+def _read_links(plan: LayerPlan, with_weights: bool) -> Links:
+    ends = ["source", "target"]
     table = plan.links.read([*ends, "weight"] if with_weights else ends, coded=ends)
     codes = sorted({code for end in ends for chunk in table[end].chunks for code in chunk.dictionary.to_pylist()})
     source, target = (positions(table[end], pa.array(codes, pa.string())) for end in ends)

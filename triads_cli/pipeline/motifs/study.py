@@ -16,7 +16,7 @@ from triads_cli.ingest.loading import Sources
 from triads_cli.pipeline.motifs import costs, ensembles, known, layers, verdicts
 from triads_cli.pipeline.motifs.plan import Contents, Folder, LayerPlan, ModelPlan
 from triads_cli.pipeline.motifs.publishing import Report
-from triads_cli.pipeline.motifs.scoring import assess_layer, report_tables, score_layer, stacked
+from triads_cli.pipeline.motifs.scoring import Rows, assess_layer, report_tables, score_layer, stacked
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import new_record
 from triads_cli.pipeline.runner import Task
@@ -141,7 +141,8 @@ class MotifStudy(Study[MotifSettings]):
         ]
 
     def count_unstored(self) -> None:
-        self.do("count", [*self.count_steps(stored=False), *self.test_steps()])
+        steps = [*self.count_steps(stored=False), *self.test_steps()]
+        self.do("count", sorted(steps, key=lambda step: step.makes.path.name))  # by layer, to share its links
 
     def test_steps(self) -> list[Step]:
         """A large layer's chain is shared out by its arms, so this first walks to the hubs where they start."""
@@ -231,17 +232,19 @@ class MotifStudy(Study[MotifSettings]):
 
     def _score(self, report: Report) -> None:
         """Make the tables and, unless the input is public, find out which of their amounts may be shared."""
-        tasks = []
-        for plan in self.fitted:
-            fit_notes = [self.notes(model.fit) or {} for model in plan.models]
-            tasks.append(
-                Task(partial(score_layer, plan, fit_notes, plan.layer.key in self._repeated), *costs.scoring(plan))
-            )
-        weighted = [] if self.is_public else [plan for plan in self.plans if plan.layer.weight is not None]
-        tasks += [Task(partial(assess_layer, plan), *costs.assessing(plan)) for plan in weighted]
-        done = self.runner.run("report", tasks)
-        scored, assessed = done[: len(self.fitted)], done[len(self.fitted) :]
-        tables = report_tables(self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)
+        tasks: dict[tuple[str, LayerKey], Task[Rows]] = {}
+        for plan in self.plans:
+            key, fit_notes = plan.layer.key, [self.notes(model.fit) or {} for model in plan.models]
+            if key not in self.failures:
+                scoring = partial(score_layer, plan, fit_notes, key in self._repeated)
+                tasks["scored", key] = Task(scoring, *costs.scoring(plan))
+            if not self.is_public and plan.layer.weight is not None:
+                tasks["assessed", key] = Task(partial(assess_layer, plan), *costs.assessing(plan))
+        done = list(zip(tasks, self.runner.run("report", list(tasks.values())), strict=True))
+        scored, assessed = ([rows for (kind, _), rows in done if kind == name] for name in ("scored", "assessed"))
+        # A task too, because a worker has already loaded the statistics that it needs.
+        joining = partial(report_tables, self.contents, scored, self.failures, self.layer_labels, self.settings.alpha)
+        [tables] = self.runner.run("report", [Task(joining, seconds=0.5)])
         report.publish(tables, None if self.is_public else stacked(assessed), self.settings.disclosure)
 
 
