@@ -172,10 +172,11 @@ def weighted(links, weight):
 
 
 def holding(links, triad):
-    """How many triads of this closed type hold each link, from products of matrices."""
+    """How many triads of this type hold each link, from products of matrices."""
     linked = np.zeros((links.nodes, links.nodes), int)
     linked[links.source, links.target] = 1
     state, shape = linked + 2 * linked.T, TRIADS[triad - 1]
+    np.fill_diagonal(state, -1)
     ways = {shape.states(i, j, 3 - i - j) for i, j in shape.arcs}
     held = sum((state == own) * (1.0 * (state == first) @ (state == second).T) for own, first, second in ways)
     return held[links.source, links.target]
