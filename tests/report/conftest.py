@@ -1,71 +1,52 @@
-"""Small reports from the real pipeline, with names that would break a careless page, figure or spreadsheet."""
+"""A browser, for the pages of both analyses."""
 
-import csv
-import itertools
+import shutil
+import subprocess
 
-import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.report.names import HOSTILE, NODE
-
-
-def write_csv(path, header, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
-def flows():
-    rng = np.random.default_rng(0)
-    for layer in HOSTILE:
-        for source, target in itertools.permutations(range(14), 2):
-            if rng.random() < 0.2:
-                yield layer, source, target, rng.integers(1, 100)
-    for first in range(0, 36, 3):
-        for step in range(3):
-            yield "0111", first + step, first + (step + 1) % 3, 5
-    yield from [("star", 0, 1, 1), ("star", 0, 2, 2), ("loop", 0, 0, 1)]
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.fixture(scope="session")
-def triad_out(triads, tmp_path_factory):
-    """Besides the hostile layers: 0111, "Cycles", is all cycles; "star" cannot be tested; "loop" has no links."""
-    folder = tmp_path_factory.mktemp("triads")
-    rows = [(layer, f"{NODE}{i}", f"{NODE}{j}", weight) for layer, i, j, weight in flows()]
-    file = write_csv(folder / "flows.csv", ["layer", "source", "target", "weight"], rows)
-    labels = write_csv(folder / "names.csv", ["code", "name"], [("0111", "Cycles"), (f"{NODE}1", f"{NODE} Ltd")])
-    options = ("--samples", 200, "--jobs", 1, "--labels", labels, "--where", f"source!={NODE}13")
-    triads("run", file, "-o", folder / "out", *options)
-    return folder / "out"
+@pytest.fixture
+def visit(browser):
+    """Open a file in Chromium. The test fails if the page asks for anything else, or complains of anything."""
+    pages, trouble = [], []
+
+    def open_file(file, address="", **options):
+        page = browser.new_page(offline=True, **options)
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))  # older Playwrights reject a built-in method
+        page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        page.goto(f"{file.as_uri()}#{address}" if address else file.as_uri(), timeout=120_000)
+        pages.append(page)
+        return page
+
+    yield open_file
+    for page in pages:
+        page.close()
+    assert trouble == []
 
 
-@pytest.fixture(scope="session")
-def plain_out(triads, tmp_path_factory):
-    """One layer, no weights, no calibration."""
-    folder = tmp_path_factory.mktemp("plain")
-    file = write_csv(folder / "links.csv", ["source", "target"], [row[1:3] for row in flows() if row[0] == "0111"])
-    triads("run", file, "-o", folder / "out", "--samples", 200, "--jobs", 1, "--no-calibration")
-    return folder / "out"
+@pytest.fixture
+def printed_text():
+    """The text on the paper, from a page in Chromium or from the bytes of a PDF file."""
+    if not shutil.which("pdftotext"):
+        pytest.skip("there is no pdftotext on PATH")
 
+    def read(page):
+        pdf = page if isinstance(page, bytes) else page.pdf(prefer_css_page_size=True)
+        return subprocess.run(
+            ["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True
+        ).stdout.decode()
 
-@pytest.fixture(scope="session")
-def synergy_out(triads, tmp_path_factory):
-    """The first two technologies and the first product belong to the same countries. Scanned at lag 0."""
-    folder, rng = tmp_path_factory.mktemp("synergy"), np.random.default_rng(0)
-    inputs = []
-    for name, planted in (("technologies", HOSTILE[:2]), ("products", HOSTILE[3:])):
-        activities = [*planted, *(f"{name[0]}{number}" for number in range(12))]
-        rows = [
-            (year, f"c{country}", activity, (50 if country < 8 else 0.01) if activity in planted else rng.lognormal())
-            for year, country, activity in itertools.product(range(2000, 2004), range(40), activities)
-        ]
-        inputs += [f"--{name}", write_csv(folder / f"{name}.csv", ["year", "country", "activity", "value"], rows)]
-    config = folder / "config.toml"
-    config.write_text(
-        f"[[regions]]\nname = '{HOSTILE[2]}'\ntechnologies = {list(HOSTILE[:2])}\nproducts = [\"{HOSTILE[3]}\"]\n",
-        encoding="utf-8",
-    )
-    out = folder / "out"
-    triads("synergy", "run", *inputs, "-o", out, "--config", config, "--lags", "0,1", "--samples", 200, "--jobs", 1)
-    triads("synergy", "scan", out, "--lag", 0, "--top", 150, "--jobs", 1)
-    return out
+    return read

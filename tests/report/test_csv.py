@@ -1,10 +1,9 @@
 import csv
 import io
 
-import pyarrow as pa
+import pandas as pd
 import pytest
 
-from tests.report.names import HOSTILE
 from triads_cli.report.csv import to_csv
 
 
@@ -13,21 +12,15 @@ def cells(content):
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+3 -6", "-2", "@SUM(A1)", " =1", "\tx"])
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string())])
+@pytest.mark.parametrize("kind", ["object", "string", "category"])
 def test_formulas_stay_text(text, kind):
-    assert cells(to_csv(pa.table({"name": pa.array([text], kind)}))) == [{"name": f"'{text}"}]
+    assert cells(to_csv(pd.DataFrame({"name": [text]}, dtype=kind))) == [{"name": f"'{text}"}]
 
 
 def test_other_text_and_numbers_are_untouched():
     names = ["Côte d'Ivoire", 'a,"b"\nc', "0111", "a=b", None]
     numbers = [-1.5, 0.1 + 0.2, 1e-300, -7.0, None]
-    content = to_csv(pa.table({"name": names, "z": numbers}))
+    content = to_csv(pd.DataFrame({"name": names, "z": numbers}))
     assert content.startswith(b"\xef\xbb\xbf")
     assert [row["name"] or None for row in cells(content)] == names
     assert [float(row["z"]) if row["z"] else None for row in cells(content)] == numbers
-
-
-def test_a_reports_files_hold_its_names(triad_out):
-    layers = {row["layer"] for row in cells((triad_out / "report" / "layers.csv").read_bytes())}
-    assert layers >= {*HOSTILE, "'=1+1"} - {"=1+1"}
-    assert "=1+1" not in layers

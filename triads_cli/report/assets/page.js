@@ -151,6 +151,8 @@ async function draw(id, spec, rows, options = {}) {
 
   // Drawn aside and swapped in, so that the page does not jump and the latest request wins.
   const chart = (figure.latest = element("div", { class: "chart" }));
+  await new Promise((resolve) => setTimeout(resolve, 30)); // the text and the tables need not wait for the charts
+  if (figure.latest !== chart) return;
   const drawn = await vegaEmbed(chart, { ...spec, data: { values: structuredClone(rows) } }, EMBEDDING);
   if (figure.latest !== chart) return drawn.finalize();
   figure.drawn?.finalize();

@@ -176,6 +176,7 @@ class TriadResults(Results):
     def with_triads(self) -> set[LayerKey]:
         """The layers in which some three nodes are connected."""
         motifs = self.tables["motifs"]
+        motifs = motifs[motifs["statistic"] == self.statistics[0]]  # counts, if measured, are never withheld
         occurs = motifs.loc[motifs["observed"].to_numpy(float) != 0, ["layer", "period"]].drop_duplicates()
         return set(map(LayerKey, occurs["layer"].tolist(), occurs["period"].tolist()))
 

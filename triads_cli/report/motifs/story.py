@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
+import pandas as pd
+
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.effects import stands_out
 from triads_cli.nulls.models import MODELS
@@ -90,42 +92,47 @@ def story(results: TriadResults, period: str) -> Story:
 
 
 def over_time(results: TriadResults) -> list[Entry]:
-    """Follow the findings that last, in the layers where they move most. This describes, and tests no change."""
-    if len(results.periods) < 2:
+    """Follow the findings that last, from their first ratio to their last. This describes, and tests no change.
+
+    Of several layers it tells those in which one moves most.
+    """
+    lasting = _lasting_findings(results)
+    if not lasting:
         return []
-    series: dict[str, dict[Topic, list[Effect]]] = defaultdict(lambda: defaultdict(list))
-    for key, findings in results.findings.items():
-        for effect in findings:
-            if key.name != AGGREGATE and not effect.is_weak:
-                series[key.name][effect.topic].append(effect)
-    fewest = max(2, _LASTING * len(results.periods))
     usual = results.effects[(results.effects["baseline"] == "degrees") & results.effects["ratio"].notna()]
-    usual = usual[usual["layer"].isin(series)]
-    ends = [usual.drop_duplicates(["layer", "topic"], keep=end) for end in ("first", "last")]  # type: ignore[arg-type]
+    usual = usual[usual["layer"].isin({name for name, _ in lasting})]
     first, last = (
         {(key.name, effect.topic): (key, effect) for key, own in effects_by_layer(end).items() for effect in own}
-        for end in ends
+        for end in (usual.groupby(["layer", "topic"]).head(1), usual.groupby(["layer", "topic"]).tail(1))
     )
-    moves = []
-    for name, topics in series.items():
-        lasting = [
-            found[0]._replace(size=median(effect.size for effect in found))
-            for found in topics.values()
-            if len(found) >= fewest
-        ]
-        if told := [effect.topic for effect in leading(sorted(lasting, key=lambda effect: -effect.size))]:
-            gap = max(_gap(first[name, topic][1], last[name, topic][1]) for topic in told)
-            moves.append((gap, name, told))
+    gaps = {series: _gap(first[series][1], last[series][1]) for series in lasting}
+    told: dict[str, list[Topic]] = {}
+    if results.has_one_layer:
+        usual_size = [found[0]._replace(size=median(each.size for each in found)) for found in lasting.values()]
+        told[next(iter(lasting))[0]] = [each.topic for each in leading(sorted(usual_size, key=lambda each: -each.size))]
+    else:
+        for name, topic in sorted(gaps, key=lambda series: -gaps[series]):
+            if not told or (gaps[name, topic] > 1 and len(told) < _MOST_BESIDE_A_STORY):
+                told.setdefault(name, [topic])
     entries = []
-    for _, name, told in sorted(moves, key=lambda move: -move[0])[:_MOST_BESIDE_A_STORY]:
-        statements = [
-            _trend_statement(results, first[name, topic], last[name, topic], series[name][topic]) for topic in told
-        ]
-        start, end = first[name, told[0]][0], last[name, told[0]][0]
+    for name, topics in told.items():
+        head, *rest = (
+            _trend_statement(results, first[name, each], last[name, each], lasting[name, each]) for each in topics
+        )
+        start, end = first[name, head.topic][0], last[name, head.topic][0]
         links = f"The links go from {results.layers[start]['links']:,} to {results.layers[end]['links']:,}."
-        statements[0] = statements[0]._replace(remarks=(links,))
-        entries.append(Entry(end, results.title(name), statements))
+        entries.append(Entry(end, results.title(name), [head._replace(remarks=(links,)), *rest]))
     return entries
+
+
+def _lasting_findings(results: TriadResults) -> dict[tuple[str, Topic], list[Effect]]:
+    """Return the findings of each layer and topic that has them in enough periods, without the weak ones."""
+    series = defaultdict(list)
+    for key, findings in results.findings.items():
+        for effect in findings:
+            if key.name != AGGREGATE and not (effect.is_weak or effect.topic.is_open):
+                series[key.name, effect.topic].append(effect)
+    return {key: found for key, found in series.items() if len(found) >= max(2, _LASTING * len(results.periods))}
 
 
 def _story_of_layers(results: TriadResults, period: str, ranked: list[LayerKey]) -> Story:
@@ -136,7 +143,11 @@ def _story_of_layers(results: TriadResults, period: str, ranked: list[LayerKey])
         told = {entry.key for entry in exceptions}
         largest = _largest(results, [key for key in found if key not in told], _MOST_BESIDE_A_STORY, shared)
         heading = "The largest other effects" if exceptions else "The largest effects"
-        lists = [("Exceptions, which few layers have", exceptions), (heading, largest)]
+        words = results.baselines.get("given")
+        lists = [
+            (f"Exceptions, which {f'remain {words}' if words else 'few layers have'}", exceptions),
+            (heading, largest),
+        ]
     else:
         heading = f"The largest effects, of {len(found):,} layers with a finding"
         lists = [(heading if found[_MOST_LAYERS:] else "The findings", _largest(results, found, _MOST_LAYERS, shared))]
@@ -193,7 +204,10 @@ def _worth_telling(shared: dict[Topic, Row]) -> dict[Topic, Row]:
     by_spread = sorted(shared, key=lambda topic: (-_alike(shared[topic]), -abs(shared[topic]["ratio_median"] - 1)))
     firsts = {topic.measure: topic for topic in reversed(by_spread)}.values()
     kept = list(dict.fromkeys([*firsts, *by_spread]))[:_MOST_SHARED]
-    return {topic: shared[topic] for topic in sorted(kept, key=lambda topic: topic not in TOTALS)}
+    return {
+        topic: shared[topic]
+        for topic in sorted(kept, key=lambda topic: TOTALS.index(topic) if topic in TOTALS else len(TOTALS))
+    }
 
 
 def _is_above(typical: Row) -> bool:
@@ -215,8 +229,7 @@ def _headline(results: TriadResults, period: str, found: list[LayerKey], shared:
         is_few = any(2 * _alike(shared[topic]) <= len(results.own_layers[period]) for topic in topics)
         return f"{most} {'testable ' if is_few else ''}layers have {what} than expected"
     if not results.typical[period, "degrees"]:
-        has_triads = any(key in results.with_triads for key in results.own_layers[period])
-        return "No layer could be tested" if has_triads else "No layer has any triads"
+        return "No layer has any triads" if _has_no_triads(results, period) else "No layer could be tested"
     standing = [key for key in found if any(_stands_out(results, effect) for effect in results.findings[key])]
     if standing:
         names = [results.title(key.name) for key in standing]
@@ -226,6 +239,11 @@ def _headline(results: TriadResults, period: str, found: list[LayerKey], shared:
     if any(_test_of(results, period, topic).get("exceeds_chance") for topic in results.topics):
         return "More layers have a finding than chance gives, but none can be singled out"
     return "No layer stands out clearly from chance"
+
+
+def _has_no_triads(results: TriadResults, period: str) -> bool:
+    measured = [key for key in results.own_layers[period] if results.layers[key]["status"] == "ok"]
+    return bool(measured) and results.with_triads.isdisjoint(measured)
 
 
 def _stands_out(results: TriadResults, effect: Effect) -> bool:
@@ -297,18 +315,24 @@ def _entry(results: TriadResults, key: LayerKey, effects: list[Effect]) -> Entry
 
 
 def _exceptions(results: TriadResults, period: str, found: list[LayerKey]) -> list[Entry]:
+    """Tell the largest findings that remain under the given baseline, or without one those that few layers have."""
     typical = results.typical[period, "degrees"]
 
-    def is_rare(effect: Effect) -> bool:
+    def exceptional_size(key: LayerKey, effect: Effect) -> float:
+        if effect.is_weak or effect.topic.is_open:
+            return 0
+        if "given" in results.baselines:
+            given = (each for each in results.given.get(key, ()) if each.topic == effect.topic and not each.is_weak)
+            return max((each.size for each in given if each.verdict == effect.verdict), default=0)
         row = typical[effect.topic]
-        return bool(row["above" if effect.verdict == "motif" else "below"] <= max(1, _RARE * row["tested"]))
+        is_rare = row["above" if effect.verdict == "motif" else "below"] <= max(1, _RARE * row["tested"])
+        return effect.size if is_rare else 0
 
-    rare = {
-        key: [each for each in results.findings[key] if not (each.is_weak or each.topic.is_open) and is_rare(each)]
-        for key in found
-    }
-    ranked = sorted((key for key in found if rare[key]), key=lambda key: -rare[key][0].size)
-    return [_entry(results, key, leading(rare[key])) for key in ranked[:_MOST_BESIDE_A_STORY]]
+    sized = [(exceptional_size(key, effect), key, effect) for key in found for effect in results.findings[key]]
+    exceptions = defaultdict(list)
+    for _, key, effect in sorted((each for each in sized if each[0]), key=lambda each: -each[0]):
+        exceptions[key].append(effect)
+    return [_entry(results, key, leading(exceptions[key])) for key in list(exceptions)[:_MOST_BESIDE_A_STORY]]
 
 
 def _largest(results: TriadResults, ranked: list[LayerKey], most: int, shared: dict[Topic, Row]) -> list[Entry]:
@@ -358,10 +382,12 @@ def _story_of_one_layer(results: TriadResults, key: LayerKey) -> Story:
 def _published_story(results: TriadResults, period: str) -> Story:
     """Tell the counts under the strictest model by the paper's rule, which gives no ratios and no verdicts."""
     layers, test = results.own_layers[period], (period, results.models[-1], results.statistics[0])
-    if not any(key in results.with_triads for key in layers):
-        return Story("No layer has any triads", [NO_TRIADS])
+    if _has_no_triads(results, period):
+        return Story("There are no triads", [NO_TRIADS])
+    if test not in results.overview:
+        return Story("No layer could be measured", [])
     prevalence = results.tables["prevalence"]
-    rows = prevalence[(prevalence[["period", "model", "statistic"]] == test).all(axis=1)]
+    rows = prevalence[pd.MultiIndex.from_frame(prevalence[["period", "model", "statistic"]]).isin([test])]
     evidence, triads = [], 0
     for column, side in (("c_h", "Above"), ("c_l", "Below")):
         outside = rows[rows[column] > 0].sort_values(column, ascending=False, kind="stable")
