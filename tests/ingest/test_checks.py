@@ -159,7 +159,7 @@ def test_letter_case(flows, cases):
 def test_undirected_lists(flows, refusal, cases):
     settings = {"header": False, "columns": {"source": 1, "target": 2}}
     content = (cases / "undirected.edges").read_text()
-    assert "% sym unweighted" in refusal(content, **settings)
+    assert "% sym unweighted" in refusal(content)
     bare = content.split("\n", 2)[2]
     assert "follow the order" in refusal(bare, **settings)
     assert "follow the order" in refusal(bare, header=False, columns={"source": 2, "target": 1})

@@ -305,7 +305,7 @@ def test_a_footer_is_a_note_but_a_cut_row_is_not(flows, refusal, cases, workbook
     assert (len(result.weight), result.weight.sum()) == (8, 43_257)
     assert "Bron: CBS" in result.notes[0]
     assert links(workbook({"Data": [HEADER, *LINKS, [], ["Special value"], [":", "not available"]]})) == LINKS
-    for last in ("Raw met", "Steel", "Raw metal,a"):
+    for last in ("Raw met\n", "Cast iro", "Steel\n", "Raw metal,a"):
         assert "row 3" in refusal(f"layer,source,target,weight\nRaw metal,a,b,1\n{last}")
 
 

@@ -32,6 +32,7 @@ def test_pairs(save):
         (read_groups, "node,group\n1,x\nNA,x\nb,x\n", 'write "01" for "1"'),
         (read_groups, "node,group\n01,x\nNA,x\nb,x\nNA,y\n", 'row 5 repeats the node "NA"'),
         (read_groups, "node,group\n01,x\nNA,\nb,x\n", 'row 3: the group of "NA" is missing'),
+        (read_groups, "node,group\n01,x\nNA,X\nb,x\n", "letter case"),
         (read_groups, "01,x\nNA,x\nb,x\n", "looks like data"),
         (read_places, "node,latitude,longitude\n01,1,1\nNA,91,1\nb,1,1\n", "row 3: the latitude 91"),
         (read_places, "node,latitude,longitude\n01,1,1\nNA,1,1\nb,1,east\n", "row 4: the longitude"),

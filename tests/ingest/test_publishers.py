@@ -81,6 +81,7 @@ def test_a_whole_comtrade_download(flows, links):
         row(11, 12, 8, cmdCode="TOTAL"), row(12, 11, 6, flowCode="M"),
     )  # fmt: skip
     assert links(content) == [("1001", "11", "12", 7), ("1001", "11", "490", 1)]
+    assert links(comtrade(row(11, 12, 7), row(12, 11, 3, motCode=2100), row(12, 11, 4, motCode=3200)))[1][3] == 7
     assert links(content, where=("motCode!=0",)) == [("1001", "11", "12", 7)]
     assert links(content, where=("flowDesc=", "flowCode=M", "source=11")) == [("1001", "11", "12", 6)]
     assert len(links(content, non_countries="keep")) == 3
@@ -305,3 +306,16 @@ def test_long_input_output_tables(block):
     assert block("freq,prd_use,prd_ava,c_dest,unit,c_orig\\TIME_PERIOD\t2020 \n" + tsv) == BLOCK
     flat = FLAT.stack().rename_axis(["icioiRow", "icioiCol"]).rename("obsValue")
     assert block(flat.to_csv()) == BLOCK
+
+
+def test_a_matrix_with_a_renamed_node_is_no_input_output_table(links, refusal):
+    content = ",a,b,c,Trade\na,0,1,2,3\nb,4,0,0,5\nc,0,0,0,6\nCommerce,7,8,9,0\n"
+    assert "--input-output" in refusal(content, matrix=True)
+    assert len(links(content, matrix=True, input_output=True)) == 3
+
+
+@pytest.mark.parametrize("publisher", [True, False])
+def test_levels_are_not_added_up_when_the_layers_are(flows, cases, publisher):
+    columns = {"layer": False, "source": "reporterCode", "target": "partnerCode", "weight": "primaryValue"}
+    settings = {"columns": columns, "publisher": publisher, "duplicates": "sum", "totals": "drop"}
+    assert flows(cases / "comtrade_chapters_and_headings.csv", **settings).weight.sum() == 335_543

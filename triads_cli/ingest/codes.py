@@ -142,3 +142,11 @@ def joined(columns: Sequence[Codes]) -> Codes:
     examples[positions] = np.arange(len(positions))
     parts = zip(*(column[examples].tolist() for column in columns), strict=True)
     return coded(["_".join(filter(None, code)) for code in parts], positions)
+
+
+def case_twins(codes: Iterable[str]) -> list[list[str]]:
+    """List the sets of codes that differ only by letter case."""
+    spellings: dict[str, list[str]] = {}
+    for code in codes:
+        spellings.setdefault(code.casefold(), []).append(code)
+    return [twins for twins in spellings.values() if len(twins) > 1]

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import coded, holds, on_common_names, positions_in, unpadded
+from triads_cli.ingest.codes import case_twins, coded, holds, on_common_names, positions_in, unpadded
 from triads_cli.ingest.columns import assign_roles, refuse_data_as_header
 from triads_cli.ingest.readers import open_table
 from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, reach
@@ -35,8 +35,13 @@ class Pairs(NamedTuple):
 
 def read_groups(source: Source, nodes: Sequence[str], spec: TableSpec = _PLAIN) -> Ints:
     """Return each node's group from a table of node and group. Groups are numbered from 0, in the order of names."""
-    _, rows = _read(source, spec, "given_groups", nodes, ["node"], texts=["group"])
-    return np.unique(rows["group"].to_numpy(str), return_inverse=True)[1]
+    table, rows = _read(source, spec, "given_groups", nodes, ["node"], texts=["group"])
+    names, groups = np.unique(rows["group"].to_numpy(str), return_inverse=True)
+    if twins := case_twins(names.tolist()):
+        raise InputError(
+            f"{table.name}: the groups {listing(twins[0])} differ only by letter case. Spell them alike, or rename one."
+        )
+    return groups
 
 
 def read_places(source: Source, nodes: Sequence[str], spec: TableSpec = _PLAIN) -> Floats:

@@ -15,6 +15,7 @@ from triads_cli.data.arrays import Bools, Floats, Index, Ints
 from triads_cli.ingest.codes import Codes, coded, combined, on_common_names
 from triads_cli.ingest.readers.tables import Table
 
+_MOST_CLASSES = 6_000  # different values in the first 20,000 rows of a column that classifies
 _MANY_ROWS = 250_000  # for which threads pay
 
 
@@ -34,11 +35,14 @@ class File:
     positions: dict[str, int]  # of each role's column
     start: int  # the number of rows in the files before it
 
-    @property
-    def spare(self) -> list[int]:
-        """The positions of the columns that play no role."""
-        taken = {*self.positions.values(), *self.table.joined}
-        return [position for position in range(len(self.table.headings)) if position not in taken]
+    def spare_columns(self, is_wanted: Callable[[str], object]) -> list[tuple[str, Codes]]:
+        """Read the columns that play no role. Those of amounts or serial numbers would be slow, and are left out."""
+        table, taken = self.table, {*self.positions.values(), *self.table.joined}
+        headings = {at: heading or str(at + 1) for at, heading in enumerate(table.headings) if at not in taken}
+        spare = [at for at, heading in headings.items() if is_wanted(heading)]
+        cells = table.read([], spare)[1] if spare else []
+        spare = [at for at, column in zip(spare, cells, strict=True) if len(column[:20_000].unique()) <= _MOST_CLASSES]
+        return list(zip(map(headings.__getitem__, spare), table.read(spare)[0], strict=True)) if spare else []
 
 
 @dataclass(frozen=True)
@@ -93,19 +97,19 @@ class Rows:
         return file.table.place(position)
 
     def spare_columns(self, is_wanted: Callable[[str], object] = bool) -> Iterator[tuple[str, Codes]]:
-        """Read the columns that play no role, by heading. The empty code stands in where a file lacks one."""
-        found: dict[str, list[tuple[File, int]]] = {}
+        """Read the columns that play no role but classify the rows, by heading. Where a file lacks one, it is empty."""
+        found: dict[str, list[tuple[File, Codes]]] = {}
         for file in self.files:
-            for position in file.spare:
-                found.setdefault(file.table.headings[position] or str(position + 1), []).append((file, position))
+            for heading, column in file.spare_columns(is_wanted):
+                found.setdefault(heading, []).append((file, column))
         origin = self.frame.index.to_numpy()
-        for heading in filter(is_wanted, found):
-            pieces = on_common_names([coded([""]), *(file.table.read([at])[0][0] for file, at in found[heading])])
+        for heading, parts in found.items():
+            empty, *pieces = on_common_names([coded([""]), *(column for _, column in parts)])
             codes = np.zeros(len(self), np.int32)
-            for (file, _), piece in zip(found[heading], pieces[1:], strict=True):
+            for (file, _), piece in zip(parts, pieces, strict=True):
                 inside = (origin >= file.start) & (origin < file.start + len(piece))
                 codes[inside] = piece.codes[origin[inside] - file.start]
-            yield heading, coded(list(pieces[0].categories), codes)
+            yield heading, coded(list(empty.categories), codes)
 
     def first(self, marked: Bools) -> int:
         """Return the marked row that the user meets first in the files."""

@@ -13,6 +13,7 @@ from msgspec import structs
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
 from triads_cli.ingest import columns as roles
+from triads_cli.ingest.checks.doubts import refuse_declared_undirected
 from triads_cli.ingest.codes import Codes, constant, holds, is_total_name, on_common_names, used
 from triads_cli.ingest.ledger import File, Rows
 from triads_cli.ingest.publishers import Download, recognise
@@ -111,10 +112,12 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
     if download:
         table = download.reshaped(table)
         request = download.request_for(table)
-    elif request.is_network:  # only the user can tell whether periods are to be kept apart
+    elif request.is_network:
+        refuse_declared_undirected(table, request)
+        # Only the user can tell whether periods are to be kept apart.
         request = replace(request, spec=structs.replace(request.spec, columns={"period": False} | request.spec.columns))
     if request.matrix:
-        table = Matrix(table, request, square=request.is_network, is_trusted=download is not None)
+        table = Matrix(table, request)
     table = roles.with_joined_codes(table, request)
     positions = roles.assign_roles(table, request, request.optional)
     conditions = roles.locate_conditions(table, request, positions)
@@ -195,7 +198,7 @@ def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
     held = {condition: {code for file in files for code in file.held[condition]} for condition in files[0].held}
     roles.check_values_occur(held, request)
     if length := request.spec.code_length:
-        commodities = rows[request.commodity_role]
+        commodities = rows["commodity" if "commodity" in rows else request.commodity_role]
         unwanted |= holds(commodities, lambda code: len(code) != length)
         if unwanted.all():
             raise InputError(

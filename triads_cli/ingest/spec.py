@@ -20,6 +20,7 @@ _FLAGS = {
     "header": "--no-header",
     "matrix": "--matrix",
     "directed": "--directed",
+    "input_output": "--input-output",
     "publisher": "--no-publisher",
 }
 JOIN = "+"  # between the headings of several columns that make one code

@@ -7,8 +7,9 @@ import numpy as np
 
 from triads_cli.data.arrays import Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import holds, parents, used
+from triads_cli.ingest.codes import case_twins, holds, parents, used
 from triads_cli.ingest.ledger import Rows
+from triads_cli.ingest.readers.tables import Table
 from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
 
@@ -17,16 +18,20 @@ _UNDIRECTED = re.compile(r"%+\s*(sym\b|MatrixMarket.*symmetric)|[#%]\s*undirecte
 _TELLING_LINKS = 20  # fewer may well run one way by chance
 
 
+def refuse_declared_undirected(table: Table, request: InputRequest) -> None:
+    """Refuse a list that says above its rows that it has no direction."""
+    if not request.spec.directed and (title := next(filter(_UNDIRECTED.match, table.titles), None)):
+        raise InputError(f"{table.name} is an undirected list, as its line {quoted(title)} says. {_remedy(request)}")
+
+
+def _remedy(request: InputRequest) -> str:
+    return f"Triads need the direction of each link. If these do have one, say {request.option('directed', True)}."
+
+
 def refuse_undirected(rows: Rows, request: InputRequest) -> None:
-    """Refuse a list that says that it has no direction, or whose links all follow the order of the codes."""
+    """Refuse links that all follow the order of their codes, and warn if all are returned."""
     if request.spec.directed:
         return
-    remedy = (
-        f"Triads need the direction of each link. If these links do have one, say {request.option('directed', True)}."
-    )
-    for file in rows.files:
-        if title := next(filter(_UNDIRECTED.match, file.table.titles), None):
-            raise InputError(f"{file.table.name} is an undirected list, as its line {quoted(title)} says. {remedy}")
     is_link = ~rows.self_loops() & (rows.value > 0)
     source, target = rows["source"].codes[is_link], rows["target"].codes[is_link]
     if len(source) < _TELLING_LINKS:
@@ -34,7 +39,7 @@ def refuse_undirected(rows: Rows, request: InputRequest) -> None:
     if _follow_the_codes(source, target, rows["source"].categories):
         raise InputError(
             f"{rows.name} looks like an undirected list: all its {len(source):,} links follow the order of their "
-            f"codes, and none is returned. {remedy}"
+            f"codes, and none is returned. {_remedy(request)}"
         )
     if source.sum(dtype=np.int64) == target.sum(dtype=np.int64) and _is_symmetric(rows.select(is_link)):
         request.warnings.append(
@@ -62,15 +67,7 @@ def _is_symmetric(links: Rows) -> bool:
 def warn_of_letter_case(rows: Rows, request: InputRequest) -> None:
     """Name the codes that differ only by letter case. They stay apart."""
     for kind, roles in request.kinds.items():
-        if roles[0] not in rows.keys:
-            continue
-        names = rows[roles[0]].categories
-        if len({name.casefold() for name in names}) == len(names):
-            continue
-        spellings: dict[str, list[str]] = {}
-        for code in used(*(rows[role] for role in roles)):
-            spellings.setdefault(code.casefold(), []).append(code)
-        if twins := [codes for codes in spellings.values() if len(codes) > 1]:
+        if roles[0] in rows.keys and (twins := case_twins(used(*(rows[role] for role in roles)))):
             more = f" and {len(twins) - 5:,} more" if len(twins) > 5 else ""
             request.warnings.append(
                 f"These codes of the {kind} differ only by letter case, and are kept apart: "

@@ -7,7 +7,7 @@ import numpy as np
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.checks.totals import sums_of_the_rest
+from triads_cli.ingest.checks.totals import sums_among
 from triads_cli.ingest.codes import Codes, is_total_name, used
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.spec import InputRequest, folded
@@ -21,7 +21,7 @@ _REPORTER = re.compile(r"(?!.*(partner|orig|export|source|from)).*(report|declar
 _PERIOD = re.compile(r"(ref ?|time ?)?(year|yr|period|month|quarter|date|time|jaar|perioden|jahr)( ?(code|id))?")
 _IMPORT = re.compile(r"(re-?)?imports?( (value|quantity))?|imp|invoer", re.IGNORECASE)
 _EXPORT = re.compile(r"(re-?)?exports?( (value|quantity))?|exp|uitvoer", re.IGNORECASE)
-_TOTAL_PART = re.compile(r"(total|all|totaal)\b.*|_T", re.IGNORECASE)
+_TOTAL_PART = re.compile(r"(total|all|totaal)\b(?! other).*|_T", re.IGNORECASE)
 _MOST_KINDS = 50  # values of a column that classifies rows, as opposed to one that numbers them
 
 
@@ -99,19 +99,24 @@ def _summable(rows: Rows, repeats: Bools, request: InputRequest) -> tuple[Rows, 
     totals = np.zeros(len(rows), bool)
     link = np.cumsum(~repeats)
     for heading, column in rows.spare_columns():
-        if not (differing := _differing(column, repeats)).any() or len(values := _values(column, differing)) > 1000:
+        if not (differing := _differing(column, repeats)).any():
             continue
+        values = _values(column, differing)
         if _is_measure(heading, values):
             raise InputError(
                 f"{rows.place(rows.first(differing))}: rows that differ in {quoted(heading)} ({listing(values, 4)}) "
                 f"measure different things, and are never added up. {_select_one(rows, heading, values, request)}"
             )
-        if request.spec.totals == "keep" or len(values) > _MOST_KINDS:
+        if request.spec.totals == "keep":
             continue
-        found = {value for value in values if is_total_name(value) or _TOTAL_PART.fullmatch(value)}
+        found = {
+            value
+            for value in values
+            if is_total_name(value) or (len(values) <= _MOST_KINDS and _TOTAL_PART.fullmatch(value))
+        }
         if not found and rows.weighted and len(values) > 2:
             parts, again = replace(rows.assign(part=column), keys=("part", *rows.keys)).sorted()
-            found = sums_of_the_rest(parts.merged(again, ""), "part")
+            found = sums_among(parts.merged(again, ""), "part")
         if found:
             is_total = np.asarray(column.isin(list(found)))
             is_total = is_total & np.isin(link, link[~is_total])
@@ -146,7 +151,7 @@ def _remedy(rows: Rows, differences: dict[str, list[str]], request: InputRequest
     add_up = f"add them up with {request.option('duplicates', 'sum')}"
     if not differences:
         return (
-            f"No other column tells them apart. Remove the repeats, or {add_up}, "
+            f"No other column of codes tells them apart. Remove the repeats, or {add_up}, "
             "which assumes that they are separate amounts and no copies."
         )
     told = ", ".join(f"{quoted(heading)} ({listing(values, 2)})" for heading, values in list(differences.items())[:6])

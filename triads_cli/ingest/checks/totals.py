@@ -46,11 +46,11 @@ def without_summed_totals(rows: Rows, request: InputRequest) -> Rows:
     """Apply the policy to codes whose values are sums. The rows must be sorted and unique."""
     if request.spec.totals == "keep" or not rows.weighted:
         return rows
-    rows = _without(rows, _marks(rows, request, sums_of_the_rest), request, "since it equals the sum of the rest")
+    rows = _without(rows, _marks(rows, request, _sums_of_the_rest), request, "since it equals the sum of the rest")
     count = len(rows)
     rows = _without(rows, _marks(rows, request, _subtotals), request, "since it equals the sum of some others")
     if len(rows) < count:  # a subtotal hides the total above it
-        rows = _without(rows, _marks(rows, request, sums_of_the_rest), request, "since it equals the sum of the rest")
+        rows = _without(rows, _marks(rows, request, _sums_of_the_rest), request, "since it equals the sum of the rest")
     return rows
 
 
@@ -98,8 +98,13 @@ def _without(rows: Rows, marks: Mapping[str, Bools], request: InputRequest, evid
     raise InputError(message)
 
 
-def sums_of_the_rest(rows: Rows, role: str) -> set[str]:
-    """Find the codes that equal the sum of all others. The rows must be sorted and unique.
+def sums_among(rows: Rows, role: str) -> set[str]:
+    """Find the totals and subtotals among one role's codes. The rows must be sorted and unique."""
+    return _sums_of_the_rest(rows, role) | _subtotals(rows, role)
+
+
+def _sums_of_the_rest(rows: Rows, role: str) -> set[str]:
+    """The codes that equal the sum of all others.
 
     One pass finds the codes with about half of a layer's or year's value, and only those are compared.
     """

@@ -12,7 +12,7 @@ from msgspec import structs
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import without_named_totals
-from triads_cli.ingest.codes import Codes, coded, constant, holds, on_common_names, parents, used
+from triads_cli.ingest.codes import Codes, coded, combined, constant, holds, on_common_names, parents, used
 from triads_cli.ingest.columns import find_column
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.publishers.catalogue import FILE_NAME, PUBLISHERS, Choice, Headings, Publisher
@@ -47,8 +47,8 @@ def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | Non
 
 
 def _matches(pattern: str) -> Callable[[str], object]:
-    """A test of codes. Eurostat may put a label after a code, as in AT:Austria."""
-    return re.compile(f"({pattern})(:.*)?" if pattern else "(?!)", re.IGNORECASE).fullmatch
+    """A test of codes. Eurostat may put a label after a code, as in AT:Austria, and pandas may save 0 as 0.0."""
+    return re.compile(rf"({pattern})(:.*|\.0)?" if pattern else "(?!)", re.IGNORECASE).fullmatch
 
 
 def _heading(table: Table, names: Headings) -> str | None:
@@ -112,6 +112,7 @@ class Download:
         """Find the columns that the entry needs beside those of the roles, under the names that they get in `Rows`."""
         publisher = self.publisher
         wanted = {end: publisher.columns.get(role, (role,)) for role, end in _ENDS.items()}
+        wanted["commodity"] = publisher.columns.get("layer", ())
         wanted |= {f"{role} name": names for role, names in publisher.names.items()}
         wanted |= {choice.headings[0]: choice.headings for choice in self._choices}
         wanted |= {name: (name,) for name in publisher.parts if name not in wanted}
@@ -144,15 +145,23 @@ class Download:
     def selected(self, rows: Rows) -> tuple[Rows, InputRequest]:
         """Keep one flow in one unit between countries, at one level of codes. Return the settings that then apply."""
         request, file = self.request_for(), rows.files[0]
-        roles = (f"{quoted(file.table.heading(at))} as the {role}" for role, at in file.positions.items())
+        roles = (
+            f"{quoted(file.table.heading(at))} as the {role}" for role, at in file.positions.items() if role != "period"
+        )
         layout = "a matrix whose rows supply its columns" if self.publisher.matrix else listed(roles)
         request.notes.insert(0, f"Recognised {self.publisher.name}, which is public, with {layout}.")
+        if request.spec.missing == "drop":  # or a stray row might pass for a period of its own
+            rows = rows.drop({"missing codes": np.logical_or.reduce([~holds(rows[key], bool) for key in rows.keys])})
         rows = self._with_one_flow(rows)
         for choice in self.publisher.choices:
             rows = self._with_one_value(rows, choice)
-        rows = without_named_totals(self._between_countries(rows), request)
-        if self.publisher.stem and request.spec.totals != "keep" and request.commodity_role in file.positions:
-            rows = self._at_one_level(rows, self.publisher.stem)
+        rows = self._between_countries(rows)
+        if "commodity" in rows:  # the publisher's own codes show the levels, whichever column the user chose
+            role = request.commodity_role
+            rows = without_named_totals(rows.assign(chosen=rows[role], **{role: rows["commodity"]}), request)
+            if self.publisher.stem and request.spec.totals != "keep":
+                rows = self._at_one_level(rows, self.publisher.stem)
+            rows = rows.assign(**{role: rows["chosen"]})
         rows = self._with_periods(rows)
         parts = [name for name in (*self.publisher.parts, *["partner"] * (not request.is_network)) if name in rows]
         parts = [name for name in parts if len(used(rows[name])) > 1]
@@ -209,7 +218,7 @@ class Download:
         return rows
 
     def _with_one_value(self, rows: Rows, choice: Choice, is_unfit: Callable[[str], bool] = lambda _: False) -> Rows:
-        """Keep the best value that each period has. Parts stay together where their total is absent."""
+        """Keep the best value that each period has. A link whose total is absent keeps its parts."""
         name = choice.headings[0]
         if name not in rows or len(values := used(rows[name])) < 2:
             return rows
@@ -217,14 +226,15 @@ class Download:
         ranks = {value: next((at for at, test in enumerate(tests) if test(value)), unknown) for value in values}
         order = [ranks.get(value, 0) + (unknown + 1) * is_unfit(value) for value in rows[name].categories]
         rank = pd.Series(np.array(order, np.int8)[rows[name].codes])
-        period = rows.period_numbers()
-        rows = rows.drop({choice.item: (rank > rank.groupby(period).transform("min")).to_numpy()})
+        link = [rows[column] for column in ("period", "year", "commodity", *_ENDS.values()) if column in rows]
+        scope = combined(link) if name in self.publisher.parts else rows.period_numbers()
+        rows = rows.drop({choice.item: (rank > rank.groupby(scope).transform("min")).to_numpy()})
         kept, heading = used(rows[name]), _heading(rows.files[0].table, choice.headings) or name
         if left_out := [value for value in values if value not in kept]:
             self.request.notes.append(f"Of {quoted(heading)}, kept {listing(kept)} and left out {listing(left_out)}.")
         if name in self.publisher.parts:
             return rows
-        if len(unranked := [value for value in kept if ranks[value] == unknown]) > 1:
+        if len(unranked := [value for value in kept if value and ranks[value] == unknown]) > 1:
             options = " or ".join(self.request.option("where", f"{heading}={value}") for value in unranked[:8])
             raise InputError(f"{rows.name}: rows that differ in {quoted(heading)} cannot be mixed. Add {options}.")
         if len({ranks[value] for value in kept}) > 1:
@@ -284,6 +294,7 @@ class Download:
         """Leave out each commodity whose parts are all there. If only some are, the user must choose."""
         request, column = self.request, rows[self.request.commodity_role]
         periods = rows.period_numbers()
+        heading = _heading(rows.files[0].table, self.publisher.columns["layer"])
         coarse = np.zeros(len(rows), bool)
         for members in pd.Series(periods).groupby(periods).indices.values():
             sums = np.bincount(column.codes[members], np.nan_to_num(rows.value[members]), len(column.categories))
@@ -295,9 +306,7 @@ class Download:
                 whole, finer = codes[position], [codes[at] for at in np.flatnonzero(parent == position)]
                 options = [request.option("code_length", length) for length in sorted(set(map(len, codes)))]
                 if len(options) == 1 or not whole.isdecimal():
-                    options = [
-                        request.option("where", f"{request.commodity_role}{sign}{whole}") for sign in ("=", "!=")
-                    ]
+                    options = [request.option("where", f"{heading}{sign}{whole}") for sign in ("=", "!=")]
                 raise InputError(
                     f"{rows.name} mixes levels of codes: {quoted(whole)} includes {listing(finer, 3)}, and more. "
                     f"Choose one level by adding {' or '.join(options)}."
@@ -315,7 +324,7 @@ class Download:
         spec = self.request.spec
         if "period" not in rows.keys or spec.columns.get("period"):
             return rows
-        periods = used(rows["period"])
+        periods = used(rows["period"][~np.isnan(rows.value)])
         if len(periods) < 2 or (self._has_own_ends and spec.duplicates == "sum"):
             return replace(rows, keys=rows.keys[1:])
         self.request.notes.append(f"Each of the {len(periods):,} periods is analysed apart.")

@@ -36,7 +36,7 @@ from triads_cli.text import quoted
 _BLOCK_BYTES = 4 << 20
 _TOP_CHARACTERS = 1 << 19  # among which the header is sought, beyond the first few lines
 _FOOTER_BYTES = 1 << 16
-_EUROSTAT_TSV = re.compile(rb"(\xef\xbb\xbf)?[\w,]+\\(TIME_PERIOD|time) ?\t")
+_EUROSTAT_TSV = re.compile(rb'\w,\w+\\(TIME_PERIOD|time) ?"?\t')
 _GRAPH_FORMATS = {
     "Pajek": r"(%.*\n|\s)*\*(vertices|network)\s",
     "GML": r"((#|creator|version).*\n|\s)*graph\s*\[",
@@ -50,8 +50,9 @@ class DelimitedTable(Table):
         self.name = name
         self._request = request
         self._text = as_utf8(name, content, request)
-        if _EUROSTAT_TSV.match(bytes(self._text[:1000])):  # whose first column holds several, between commas
-            self._text, self.has_flags = owned_by_arrow(bytes(self._text).replace(b",", b"\t")), True
+        if _EUROSTAT_TSV.search(bytes(self._text[:4096])):  # whose first column holds several, between commas
+            self._text = owned_by_arrow(bytes(self._text).translate(bytes.maketrans(b",", b"\t"), b'"'))
+            self.has_flags = True
         lines = self._top_lines()
         _refuse_graph_format(name, "".join(lines)[:4096])
         self._separator = find_separator(lines, request)
@@ -106,8 +107,10 @@ class DelimitedTable(Table):
                 return
             if notes := count_footer([cells for _, cells in rows], min(3, self._fewest_cells)):
                 line, cells = rows[-notes]
-                self.footer = next(filter(str.strip, cells))
-                self._text = self._text[: len(self._text) - sum(map(len, lines[line - 1 :]))]
+                footer = b"".join(lines[line - 1 :])
+                if re.search(rb"[:.\r\n]", footer):  # bare words without a line's end may be a row that was cut
+                    self.footer = next(filter(str.strip, cells))
+                    self._text = self._text[: len(self._text) - len(footer)]
 
     def _records(self) -> Iterator[Record]:
         return records(self.name, self._lines(), self._separator)

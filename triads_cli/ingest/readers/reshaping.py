@@ -13,10 +13,11 @@ from triads_cli.errors import InputError
 from triads_cli.ingest.codes import Codes, coded, holds, is_total_name, joined, unpadded
 from triads_cli.ingest.readers.cells import as_text, is_number
 from triads_cli.ingest.readers.tables import Cells, Columns, Table, as_codes
-from triads_cli.ingest.spec import JOIN, Request, folded
+from triads_cli.ingest.spec import JOIN, InputRequest, folded
 from triads_cli.text import listing, quoted
 
 _MOST_LEVELS = 6  # rows or columns of labels
+_MARGINS = re.compile(r"added|\bVA\b|wage|compens|tax|import|export|final|househ|consum|invest", re.IGNORECASE)
 
 
 class _View(Table):
@@ -94,7 +95,7 @@ def periods_among(headings: Sequence[str], pattern: str) -> dict[int, str]:
 class Matrix(_View):
     """Three columns: the row's label, the column's label and the cell. The cells come column by column."""
 
-    def __init__(self, grid: Table, request: Request, square: bool, is_trusted: bool) -> None:
+    def __init__(self, grid: Table, request: InputRequest) -> None:
         if not request.spec.header:
             raise InputError(f"{grid.name}: a matrix needs its column labels. Drop {request.option('header', False)}.")
         super().__init__(grid)
@@ -102,12 +103,12 @@ class Matrix(_View):
         self._skipped = 0  # rows of labels below the first
         (self._rows,), cells = grid.read([0], range(1, len(grid.headings)))
         labels = grid.headings[1:]
-        if square and len(cells) > 1 and _has_levels(self._rows, labels, cells[0]):
+        if request.is_network and len(cells) > 1 and _has_levels(self._rows, labels, cells[0]):
             labels, cells = self._read_levels(cells) or (labels, cells)
         self._cells = [column for label, column in zip(labels, cells, strict=True) if label]
         self._columns = coded(list(filter(None, labels)))
-        if not self._cells or (square and not is_trusted):
-            self._check_labels()
+        if not self._cells or (request.is_network and not request.spec.input_output):
+            self._check_labels(request)
 
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         height, width = len(self._rows), len(self._columns)
@@ -145,7 +146,7 @@ class Matrix(_View):
         self._rows = coded(_join(rows))
         return _join(columns), [column.slice(self._skipped) for column in cells[width - 1 :]]
 
-    def _check_labels(self) -> None:
+    def _check_labels(self, request: InputRequest) -> None:
         """Final use and value added may surround the block, but a label that is spelt in two ways is a slip."""
         rows, columns = (
             [label for label in side if label and not is_total_name(label)] for side in (self._rows, self._columns)
@@ -158,11 +159,13 @@ class Matrix(_View):
             difflib.get_close_matches(folded(unpadded(label)), spellings, 1, 0.85) for label in rows_only
         )
         is_small = len(common) < (3 if rows_only or columns_only else 1)
-        if is_small or all(interrupted) or is_misspelt:
+        is_renamed = len(rows_only) == len(columns_only) > 0 and not _MARGINS.search(" ".join(rows_only + columns_only))
+        if is_small or all(interrupted) or is_misspelt or is_renamed:
             raise InputError(
                 f"{self.name} is not a square matrix, nor one with final use on its right and value added below. "
                 f"Labels of rows only: {listing(rows_only)}; of columns only: {listing(columns_only)}. "
-                "Give each node the same label in its row and in its column."
+                "Give each node the same label in its row and in its column. If none of these is a node, say "
+                f"{request.option('input_output', True)}."
             )
 
 
