@@ -135,7 +135,7 @@ def is_far(steps: Ints) -> Bools:
 def _state_of(network: Network, model: Model, key: Key) -> State:
     """The network's items in a random order, as they are anywhere else in the chain."""
     is_complement = network.links > network.nodes * (network.nodes - 1) / 2
-    batch = (_complement(network) if is_complement else network).batch()
+    batch = (complement(network) if is_complement else network).batch()
     one_way = int(batch.offsets[1 if model.fixes_reciprocity else 2])
     links = np.column_stack([batch.source, batch.target])
     ends = np.concatenate([np.zeros((1, 2), np.uint32), links[:one_way], links[one_way::2]]).ravel()
@@ -145,7 +145,8 @@ def _state_of(network: Network, model: Model, key: Key) -> State:
     return State(network.links, is_complement, Items(network.nodes, ends, one_way + 1, model.fixes_reciprocity))
 
 
-def _complement(network: Network) -> Network:
+def complement(network: Network) -> Network:
+    """Return the network of the links that this one lacks."""
     absent = ~np.eye(network.nodes, dtype=bool)
     absent[network.source, network.target] = False
     source, target = np.nonzero(absent)

@@ -1,63 +1,100 @@
 """Rewires a network at fixed degrees while every class of pairs keeps its number of links.
 
-A stub is one end of a link. Stubs stay with their nodes, and a move lets two stubs of one kind trade partners if that
-keeps the classes. Each move undoes itself, so all networks that the chain reaches are equally likely. Nodes that are
-alike have their stubs side by side, and most tries pair stubs that lie close together, which mostly succeeds.
+A stub is one end of a link, and stays with its node. When two nodes meet, their stubs trade partners wherever that
+keeps the classes. Sorting the stubs by their partners' classes finds those trades in linear time, where trying two
+links at random would mostly fail. A meeting is as likely as its reverse, so all networks reached are equally likely.
+
+The links' total affinity is kept too. If every trade had to keep it, the hubs' links would freeze. So it may stray
+during an excursion of several meetings, and the chain is only looked at when it is back.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Index, Ints
-from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT
+from triads_cli.kernels.arrays import Floats, Index, Ints, Key
+from triads_cli.kernels.intrinsics import log_of_positive, lowest_bit
 from triads_cli.kernels.jit import inlined, kernel
+from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
 from triads_cli.kernels.streams import random_bits
 
-_RUN = 16  # stubs in a row that look equally far ahead, so that memory is read in order
+WINDOW = 64  # the most stubs that a node offers in one meeting
+LEAST_REACH = 16
+MEETING_WORK = 30  # what a meeting costs beside the stubs offered, in stubs
+MOST_AFFINITY = 127
+_SLOT_BITS = 10
+_LONGEST_EXCURSION = 40_000  # work
 _SAME_PLACE = 1e-14  # the square of about a metre, on a globe of radius 1
 _MIXER = np.uint32(0x9E3779B1)
+# The parts of a pair's code.
+_CLASS, _AFFINITY = np.uint32(0xFFFFFF00), np.uint32(0xFF)
 
 
 class PairClasses(NamedTuple):
-    """Gives each ordered pair of nodes a class, from four parts. A part that is not known has empty arrays.
+    """Gives each ordered pair of nodes a class and an affinity. A part that is not known has empty arrays.
 
-    - `group[node]`: each group's inside is a class, and so are the pairs from one to another of the `large_groups`
-      first groups.
-    - `position[node]`, on the unit sphere: the log of the distance, in steps of `distance_step`.
-    - `levels[source, target]`.
-    - `listed`, the sorted codes source x nodes + target of the pairs that have the `listed_levels`, and not level 0.
+    - `group[node]`: each group's inside is a class, and so are the pairs from one to another of the first
+      `large_groups` groups.
+    - `position[node]`, on the unit sphere: log(d) + d in steps of `distance_step`, where d is the distance over the
+      `usual_distance`. That is fine enough whether links fall off by a power of distance or exponentially.
+    - `levels[source, target]`, or for many nodes the `listed_levels` of the `listed` pairs, which are the sorted
+      numbers source x nodes + target. Other pairs have level 0.
+    - `affinity[source, target]`, from 0 to MOST_AFFINITY. One unit adds about `affinity_step` to a link's log odds.
 
-    A mutual pair gets the sum of its two levels.
+    A mutual pair gets the sum of its two levels, and of its two affinities.
     """
 
     nodes: int
     group: Ints
     large_groups: int
     position: Floats
+    usual_distance: float
     distance_step: float
     levels: Ints
     listed: Ints
     listed_levels: Ints
+    affinity: Ints
+    affinity_step: float
 
 
 class Stubs(NamedTuple):
     """A network as stubs: those of outgoing links, then of incoming links, then, if `by_pair`, of mutual pairs.
 
     The stubs of the state s lie from `bounds[s - 1]` to `bounds[s]`, and those of one node from `first[s - 1, node]`
-    on. Small networks also have `states[node, node]` and `classes[s - 1, node, node]`, which large ones work out.
+    on. Small networks also have `states[node, node]` and `codes[s - 1, node, node]`, which large ones work out.
     """
 
     node: Ints
     partner: Ints
     twin: Ints  # the stub at the link's other end
-    link_class: Ints
     bounds: Ints
     first: Ints
     degree: Ints
     states: Ints
-    classes: Ints
+    codes: Ints
     by_pair: bool
+    mutual_share: float  # of the excursions
+    reaches: int  # how many doublings of LEAST_REACH a meeting chooses from
+    # The relative odds of each excess of affinity during an excursion. No excess is in the middle, and both ends are 0.
+    excess_odds: Floats
+
+
+class _Room(NamedTuple):
+    """Working memory: a meeting's chained hash table, slots and matches, and an excursion's trades."""
+
+    head: Ints
+    following: Ints
+    slots: Ints
+    matches: Ints
+    trades: Ints
+
+
+class _Excursion(NamedTuple):
+    """How far an excursion has come. `excess` is the total affinity, less that of the observed network."""
+
+    excess: int
+    trades: int
+    work: int
 
 
 @inlined
@@ -80,12 +117,13 @@ def _distance_class(known: PairClasses, i: Index, j: Index) -> int:
     squared = _SAME_PLACE
     for axis in range(3):
         squared += (known.position[i, axis] - known.position[j, axis]) ** 2
-    return int(np.log(4.5 / squared) / (2 * known.distance_step))
+    ratio = np.sqrt(squared) / known.usual_distance
+    return int(np.floor((log_of_positive(ratio) + ratio) / known.distance_step))
 
 
 @inlined
-def _class_at(known: PairClasses, state: int, i: Index, j: Index, distance_class: int) -> np.uint32:
-    """The parts' classes, hashed into one number."""
+def _code_at(known: PairClasses, state: int, i: Index, j: Index, distance_class: int) -> np.uint32:
+    """The pair's classes, hashed into one, and its affinity."""
     source, target = (j, i) if state == IN else (i, j)
     code = _level(known, source, target) + (_level(known, target, source) if state == MUTUAL else 0)
     code = code * _MIXER + distance_class
@@ -93,32 +131,35 @@ def _class_at(known: PairClasses, state: int, i: Index, j: Index, distance_class
         g, h = known.group[source], known.group[target]
         g, h = (h, g) if state == MUTUAL and g > h else (g, h)
         code = code * _MIXER + (g * known.nodes + h if g == h or max(g, h) < known.large_groups else -1)
-    return np.uint32(code)
+    affinity = 0
+    if len(known.affinity):
+        affinity = known.affinity[source, target] + (known.affinity[target, source] if state == MUTUAL else 0)
+    return np.uint32(np.uint32(code * _MIXER) & _CLASS | affinity)
 
 
 @inlined
-def _class_of(known: PairClasses, state: int, i: Index, j: Index) -> np.uint32:
-    """The class of a pair that is in this state from i to j."""
-    return _class_at(known, state, i, j, _distance_class(known, i, j))
+def _code_of(known: PairClasses, state: int, i: Index, j: Index) -> np.uint32:
+    """The code of a pair that is in this state from i to j."""
+    return _code_at(known, state, i, j, _distance_class(known, i, j))
 
 
 @kernel
-def classify(known: PairClasses, state: int, source: Ints, target: Ints, classes: Ints) -> None:
-    """Fill in the class of each listed pair, were it in this state."""
-    for pair in range(len(classes)):
-        classes[pair] = _class_of(known, state, source[pair], target[pair])
+def encode(known: PairClasses, source: Ints, target: Ints, codes: Ints) -> None:
+    """Fill in the code of each of these links."""
+    for pair in range(len(codes)):
+        codes[pair] = _code_of(known, OUT, source[pair], target[pair])
 
 
 @kernel
-def tabulate(known: PairClasses, classes: Ints) -> None:
-    """Fill in `classes[state - 1, i, j]` for all pairs."""
+def tabulate(known: PairClasses, codes: Ints) -> None:
+    """Fill in `codes[state - 1, i, j]` for all pairs."""
     for i in range(known.nodes):
         for j in range(i + 1):
             distance_class = _distance_class(known, i, j)
-            classes[OUT - 1, i, j] = classes[IN - 1, j, i] = _class_at(known, OUT, i, j, distance_class)
-            classes[IN - 1, i, j] = classes[OUT - 1, j, i] = _class_at(known, IN, i, j, distance_class)
-            if len(classes) == MUTUAL:
-                classes[MUTUAL - 1, i, j] = classes[MUTUAL - 1, j, i] = _class_at(known, MUTUAL, i, j, distance_class)
+            codes[OUT - 1, i, j] = codes[IN - 1, j, i] = _code_at(known, OUT, i, j, distance_class)
+            codes[IN - 1, i, j] = codes[OUT - 1, j, i] = _code_at(known, IN, i, j, distance_class)
+            if len(codes) == MUTUAL:
+                codes[MUTUAL - 1, i, j] = codes[MUTUAL - 1, j, i] = _code_at(known, MUTUAL, i, j, distance_class)
 
 
 @inlined
@@ -152,25 +193,26 @@ def _state_of(stubs: Stubs, sought: int, i: Index, j: Index) -> int:
 
 
 @inlined
-def _class_in(stubs: Stubs, known: PairClasses, state: int, i: Index, j: Index) -> np.uint32:
-    return stubs.classes[np.uint64(state - 1), i, j] if len(stubs.states) else _class_of(known, state, i, j)  # type: ignore[no-any-return]
+def _code(stubs: Stubs, known: PairClasses, state: int, i: Index, j: Index) -> np.uint32:
+    return np.uint32(stubs.codes[np.uint64(state - 1), i, j]) if len(stubs.states) else _code_of(known, state, i, j)
 
 
 @inlined
-def _keeps_classes(stubs: Stubs, p: Index, q: Index, at_p: np.uint32, at_q: np.uint32) -> bool:
-    old_p, old_q = stubs.link_class[p], stubs.link_class[q]
-    return bool((at_p == old_p) & (at_q == old_q) | (at_p == old_q) & (at_q == old_p))
+def _change(stubs: Stubs, known: PairClasses, state: int, j: Index, m: Index, i: Index, k: Index) -> tuple[bool, int]:
+    """Whether turning the links (j, i) and (m, k) into (j, k) and (m, i) keeps the classes, and the affinity gained."""
+    ji, mk = _code(stubs, known, state, j, i), _code(stubs, known, state, m, k)
+    jk, mi = _code(stubs, known, state, j, k), _code(stubs, known, state, m, i)
+    is_alike = ((jk ^ ji | mi ^ mk) <= _AFFINITY) | ((jk ^ mk | mi ^ ji) <= _AFFINITY)
+    return bool(is_alike), int(np.int64(jk) + np.int64(mi) - np.int64(ji) - np.int64(mk))
 
 
 @inlined
-def _trade(stubs: Stubs, state: int, p: Index, q: Index, at_p: np.uint32, at_q: np.uint32) -> None:
-    """Let two stubs trade partners, which puts their links in the classes `at_p` and `at_q`."""
-    node, partner, twin, link_class = stubs.node, stubs.partner, stubs.twin, stubs.link_class
+def _trade(stubs: Stubs, state: int, p: Index, q: Index) -> None:
+    """Let two stubs trade partners. Doing so again undoes it."""
+    node, partner, twin = stubs.node, stubs.partner, stubs.twin
     j, m, i, k, far_p, far_q = node[p], node[q], partner[p], partner[q], twin[p], twin[q]
     partner[p], partner[q], partner[far_p], partner[far_q] = k, i, m, j
     twin[p], twin[q], twin[far_p], twin[far_q] = far_q, far_p, q, p
-    link_class[p] = link_class[far_q] = at_p
-    link_class[q] = link_class[far_p] = at_q
     if len(stubs.states):
         for own, other in ((j, i), (m, k), (j, k), (m, i)):
             stubs.states[own, other] ^= state
@@ -178,51 +220,148 @@ def _trade(stubs: Stubs, state: int, p: Index, q: Index, at_p: np.uint32, at_q: 
 
 
 @inlined
-def _try_trade(stubs: Stubs, known: PairClasses, state: int, p: Index, q: Index) -> bool:
-    j, m, i, k = stubs.node[p], stubs.node[q], stubs.partner[p], stubs.partner[q]
-    at_p, at_q = _class_in(stubs, known, state, j, k), _class_in(stubs, known, state, m, i)
-    is_possible = _keeps_classes(stubs, p, q, at_p, at_q) & (j != k) & (m != i) & (j != m) & (i != k)
-    if not len(stubs.states) and not is_possible:
-        return False
-    taken, also_taken = _state_of(stubs, state, j, k), _state_of(stubs, state, m, i)
-    if not is_possible & (taken == also_taken) & (taken != state):
-        return False
-    if taken:
-        # The two new pairs are both linked in another way, and their links move to the two old pairs.
-        at_u, at_v = _class_in(stubs, known, taken, j, i), _class_in(stubs, known, taken, m, k)
-        u, v = np.uint64(_stub_to(stubs, taken, j, k)), np.uint64(_stub_to(stubs, taken, m, i))
-        if not _keeps_classes(stubs, u, v, at_u, at_v):
-            return False
-        _trade(stubs, taken, u, v, at_u, at_v)
-    _trade(stubs, state, p, q, at_p, at_q)
-    return True
+def _logged_trade(stubs: Stubs, state: int, p: Index, q: Index, room: _Room, trades: int) -> int:
+    _trade(stubs, state, p, q)
+    room.trades[trades, 0], room.trades[trades, 1], room.trades[trades, 2] = state, p, q
+    return trades + 1
 
 
 @inlined
-def _sweep(stubs: Stubs, known: PairClasses, key: np.uint64) -> int:
-    """Try a trade for every stub, forwards or backwards as a coin falls, which makes the sweep reversible."""
-    is_backwards, trades = bool(random_bits(key, 0) & np.uint64(1)), 0
-    for phase in range(MUTUAL):
-        state = MUTUAL - phase if is_backwards else OUT + phase
-        first, size = stubs.bounds[state - 1], stubs.bounds[state] - stubs.bounds[state - 1]
-        runs, state_key = (size + _RUN - 1) // _RUN, random_bits(key, state)
-        # The reach is _RUN times a power of two. Its greatest value spans all stubs, and is drawn more often.
-        scales = max(int(np.log2(runs + 1)), 1) + 2
-        for turn in range(runs):
-            run = runs - 1 - turn if is_backwards else turn
-            bits, jitters = random_bits(state_key, 2 * run), random_bits(state_key, 2 * run + 1)
-            reach = min(_RUN << (np.int64(bits & np.uint64(0xFFFF)) * scales >> 16), size)
-            ahead = np.int64((bits >> np.uint64(32)) * np.uint64(reach) >> np.uint64(32))
-            count = min(_RUN, size - run * _RUN)
-            for step in range(count):
-                place = count - 1 - step if is_backwards else step
-                own = run * _RUN + place
-                other = own + ahead + np.int64(jitters >> np.uint64(4 * place) & np.uint64(15))
-                other -= size * (other >= size)
-                if other >= size:
-                    other %= size
-                trades += _try_trade(stubs, known, state, np.uint64(first + own), np.uint64(first + other))
-    return trades
+def _try_trade(
+    stubs: Stubs, known: PairClasses, state: int, p: Index, q: Index, key: Key, room: _Room, so_far: _Excursion
+) -> _Excursion:
+    """Trade if that keeps the degrees and the classes, and if Metropolis's rule accepts the new excess."""
+    j, m, i, k = stubs.node[p], stubs.node[q], stubs.partner[p], stubs.partner[q]
+    is_alike, gain = _change(stubs, known, state, j, m, i, k)
+    odds, (excess, trades, work) = stubs.excess_odds, so_far
+    old = len(odds) // 2 + excess
+    new = min(max(old + gain, 0), len(odds) - 1)
+    is_accepted = np.uint32(key) * 2.0**-32 * odds[np.uint64(old)] < odds[np.uint64(new)]
+    if not (is_alike & is_accepted & (j != k) & (m != i)):
+        return so_far
+    taken = _state_of(stubs, state, j, k)
+    if taken == state or taken != _state_of(stubs, state, m, i):
+        return so_far
+    if taken:
+        # The two new pairs are both linked in another way, and their links move to the two old pairs.
+        is_alike, other_gain = _change(stubs, known, taken, j, m, i, k)
+        if other_gain or not is_alike:
+            return so_far
+        u, v = np.uint64(_stub_to(stubs, taken, j, k)), np.uint64(_stub_to(stubs, taken, m, i))
+        trades = _logged_trade(stubs, taken, u, v, room, trades)
+    return _Excursion(excess + gain, _logged_trade(stubs, state, p, q, room, trades), work)
+
+
+@inlined
+def _below(bits: np.uint64, limit: Index) -> np.uint64:
+    return np.uint64((np.uint64(np.uint32(bits)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@inlined
+def _offer(
+    stubs: Stubs, known: PairClasses, state: int, j: Index, m: Index, side: int, key: Key, slots: Ints
+) -> tuple[np.uint64, np.uint64]:
+    """Find the slots of the stubs that j offers, or on side 1 m. Returns the first of them and their number.
+
+    A hub offers a random stretch of its stubs.
+    """
+    row, (own, other) = np.uint64(state - 1), (m, j) if side else (j, m)
+    degree, salt = stubs.degree[row, own], np.uint32(key | np.uint64(1))
+    start = np.int64(_below(random_bits(key, side), degree + WINDOW)) - WINDOW
+    first = np.uint64(stubs.first[row, own] + max(min(start, degree - WINDOW), 0))
+    count, seen = np.uint64(min(degree, WINDOW)), np.uint8(MUTUAL if stubs.by_pair else state)
+    if len(stubs.states):
+        for place in range(count):
+            i = stubs.partner[first + place]
+            taken = stubs.states[other, i] & seen
+            slot = _slot(stubs.codes[row, j, i], stubs.codes[row, m, i], taken, salt)
+            slots[side, place] = (1 << _SLOT_BITS) + side if taken == state else slot  # a partner of both stays
+    else:
+        for place in range(count):
+            i = stubs.partner[first + place]
+            slots[side, place] = _slot(_code_of(known, state, j, i), _code_of(known, state, m, i), NONE, salt)
+    return first, count
+
+
+@inlined
+def _slot(towards_j: Index, towards_m: Index, taken: Index, salt: np.uint32) -> np.uint32:
+    """Partners can be traded if they have the same classes towards the two nodes, or if each has one class for both.
+
+    The trade is likely to be accepted if they also lean about equally towards j, in affinity.
+    """
+    classes = np.uint32((towards_j & _CLASS) * _MIXER + (towards_m >> 8)) * np.uint32(towards_j ^ towards_m > _AFFINITY)
+    coarseness, shift = np.uint32(1 + (salt >> 1 & 1) + (salt >> 2 & 1)), salt >> 16
+    leaning = np.uint32((towards_j & _AFFINITY) - (towards_m & _AFFINITY) + shift) >> coarseness
+    return np.uint32(np.uint32((classes + (4 * leaning + taken) * _MIXER) * salt) >> np.uint32(32 - _SLOT_BITS))
+
+
+@inlined
+def _match(room: _Room, count_j: np.uint64, count_m: np.uint64, place: np.uint64) -> np.uint64:
+    """Match the stubs of m, from `place` on and round, with stubs of j in the same slot. Returns how many match."""
+    head, following, slots, matches, _ = room
+    found, one = np.uint64(0), np.uint64(1)
+    for own in range(count_j):
+        following[own + one], head[slots[0, own]] = head[slots[0, own]], own + one
+    for _ in range(count_m):
+        match = head[slots[1, place]]
+        head[slots[1, place]] = following[match]
+        matches[found, 0], matches[found, 1] = match - one, place
+        found += np.uint64(match != 0)
+        place = (place + one) * np.uint64(place + one < count_m)
+    for own in range(count_j):
+        head[slots[0, own]] = 0
+    return found
+
+
+@inlined
+def _meet(stubs: Stubs, known: PairClasses, state: int, key: Key, room: _Room, so_far: _Excursion) -> _Excursion:
+    """Let the nodes of two random stubs of this state meet, and try the trades of about half of their matches.
+
+    A trade leaves both stubs in their slot, so the same meeting would find the same matches, and undo them if it took
+    them in the opposite order. The second stub lies within a random reach of the first, as neighbours trade easily.
+    """
+    bits, more_bits, half = random_bits(key, 0), random_bits(key, 1), np.uint64(32)
+    start, size = stubs.bounds[state - 1], stubs.bounds[state] - stubs.bounds[state - 1]
+    stub = np.int64(_below(bits, size))
+    reach = min(LEAST_REACH << np.int64(_below(bits >> half, stubs.reaches)), size)
+    other = stub + 1 + np.int64(_below(more_bits, reach))
+    j, m = stubs.node[np.uint64(start + stub)], stubs.node[np.uint64(start + other - size * (other >= size))]
+    if j == m:
+        return _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK // 3)
+    first_j, count_j = _offer(stubs, known, state, j, m, 0, random_bits(key, 2), room.slots)
+    first_m, count_m = _offer(stubs, known, state, j, m, 1, random_bits(key, 2), room.slots)
+    found = _match(room, count_j, count_m, _below(more_bits >> half, count_m))
+    so_far = _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK + np.int64(count_j + count_m))
+    if not found:
+        return so_far
+    coins, one = random_bits(key, 3), np.uint64(1)
+    is_backwards = bool(coins & one)
+    coins = (coins | one) & ~np.uint64(0) >> np.uint64(WINDOW) - found  # a lone match is always tried
+    # The first match is tried first or last, and the others as their coins fall.
+    chosen = np.uint64(0)
+    while coins:
+        index = np.uint64(lowest_bit(coins))
+        room.matches[chosen, 0], room.matches[chosen, 1] = room.matches[index, 0], room.matches[index, 1]
+        coins, chosen = coins & coins - one, chosen + one
+    for turn in range(chosen):
+        index = chosen - one - turn if is_backwards else turn
+        p, q = first_j + room.matches[index, 0], first_m + room.matches[index, 1]
+        so_far = _try_trade(stubs, known, state, p, q, random_bits(key, 4 + np.int64(turn)), room, so_far)
+    return so_far
+
+
+@inlined
+def _excursion(stubs: Stubs, known: PairClasses, key: Key, room: _Room) -> _Excursion:
+    """Hold meetings of one state until the total affinity is back. If that takes too long, undo them all."""
+    state = MUTUAL if np.uint32(key) * 2.0**-32 < stubs.mutual_share else OUT + np.int64(key >> np.uint64(63))
+    so_far = _meet(stubs, known, state, random_bits(key, 0), room, _Excursion(0, 0, 0))
+    while so_far.excess and so_far.work <= _LONGEST_EXCURSION:
+        so_far = _meet(stubs, known, state, random_bits(key, so_far.work), room, so_far)
+    if so_far.work <= _LONGEST_EXCURSION:
+        return so_far
+    for trade in range(so_far.trades - 1, -1, -1):
+        _trade(stubs, np.int64(room.trades[trade, 0]), room.trades[trade, 1], room.trades[trade, 2])
+    return _Excursion(0, 0, so_far.work)
 
 
 @inlined
@@ -255,24 +394,35 @@ def _write(stubs: Stubs, is_complement: bool, pairs: Ints, start: int, source: I
 def walk(
     stubs: Stubs,
     known: PairClasses,
-    key: np.uint64,
-    sweeps: int,
+    key: Key,
+    excursions: int,
     first_step: int,
     spacing: int,
     is_complement: bool,
     trades: Ints,
+    work: Ints,
     offsets: Ints,
     source: Ints,
     target: Ints,
 ) -> None:
-    """Take a step of several sweeps for each entry of `trades`, and count its trades there.
+    """Take a step of several excursions for each entry of `trades` and `work`, and add those up there.
 
     After each step whose number is a multiple of `spacing`, the network, or its complement, is written to the batch.
     """
     pairs, sample = np.empty((offsets[min(2, len(offsets) - 1)] // 2 + 1, 2), np.uint32), 0
+    room = _Room(
+        np.zeros((1 << _SLOT_BITS) + 2, np.uint8),
+        np.zeros(WINDOW + 1, np.uint8),
+        np.empty((2, WINDOW), np.uint16),
+        np.empty((WINDOW + 1, 2), np.uint8),
+        np.empty((_LONGEST_EXCURSION + 2 * WINDOW, 3), np.uint32),
+    )
     for index in range(len(trades)):
-        for sweep in range(sweeps):
-            trades[index] += _sweep(stubs, known, random_bits(random_bits(key, first_step + index), sweep))
+        step_key = random_bits(key, first_step + index)
+        for excursion in range(excursions):
+            done = _excursion(stubs, known, random_bits(step_key, excursion), room)
+            trades[index] += done.trades
+            work[index] += done.work
         if (first_step + index) % spacing == 0:
             offsets[2 * sample + 1] = _write(stubs, is_complement, pairs, offsets[2 * sample], source, target)
             sample += 1
