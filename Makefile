@@ -28,6 +28,7 @@ need_input = $(if $(value INPUT),,$(error Name the flows: make $@ INPUT=flows.cs
 
 demo: $(VENV)/.installed
 	$(MAKE) --no-print-directory all INPUT=data_samples/flows.csv OUT=out/demo CONFIG=configs/demo.toml
+	$(TRIADS) run data_samples/flows_by_year.csv -o out/demo-years --period-column year --config configs/demo.toml $(COMMON)
 	$(TRIADS) synergy run --technologies data_samples/technologies.csv --products data_samples/products.csv \
 		--config data_samples/synergy.toml -o out/demo-synergy $(COMMON)
 	$(TRIADS) synergy scan out/demo-synergy --top 100 $(COMMON)

@@ -4,7 +4,7 @@ import pytest
 from tests.reference import network_of, random_weights
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import CLOSED
-from triads_cli.example.networks import links_in, plant
+from triads_cli.example.economy import links_in, plant
 from triads_cli.motifs.counts import count_chain, count_test, count_triads
 from triads_cli.motifs.money import money_test
 from triads_cli.motifs.sensitivity import LEADING_NODE, Finding, is_heavy, leading_nodes, sensitivity

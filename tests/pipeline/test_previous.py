@@ -17,7 +17,7 @@ from tests.pipeline.projects import IS_THOROUGH, LAYERS, contents, flip_bit, wri
 from tests.reference import random_weights, stamps
 from tests.stages import motif_stages, synergy_stages
 from tests.synergy.reference import panel
-from triads_cli.example.networks import plant
+from triads_cli.example.economy import plant
 from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.synergy.study import SynergyStudy
 from triads_cli.pipeline.workspace import STAGE_FOLDERS

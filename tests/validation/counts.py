@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from triads_cli.data.network import hubs_first
-from triads_cli.example.networks import plant, structureless
+from triads_cli.example.economy import plant, structureless
 from triads_cli.motifs.counts import count_chain, count_test, count_triads
 from triads_cli.nulls import chain
 from triads_cli.nulls.keys import stream

@@ -1,1 +1,58 @@
-"""Synthetic data with known answers."""
+"""Writes synthetic data to try the commands on."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from triads_cli.errors import InputError
+from triads_cli.example.economy import economy, economy_by_year, industry_table
+from triads_cli.example.panels import write_panels
+
+_README = """\
+# Synthetic example data
+
+Everything here is synthetic. The names are invented, and no figure describes a real economy.
+It was written by `triads example DIR --industries {industries} --layers {layers} --seed {seed}`.
+
+| File | Content |
+| --- | --- |
+| `flows.csv` | Sales from a supplier (`source`) to a user (`target`), with one `layer` for each commodity |
+| `planted.csv` | The layers of `flows.csv` with a planted motif. The others are draws from the null models |
+| `regions.csv`, `places.csv` | Each industry's region and coordinates, for `--given-groups` and `--given-places` |
+| `flows_by_year.csv` | Two layers from 2018 to 2023, for `--period-column year` |
+| `technologies.csv`, `products.csv` | Patents and exports by country and year |
+| `synergy.toml` | Settings for those two |
+| `planted_synergy.csv` | The pair of technologies that goes with a product |
+
+Cement's triangles come from distance alone. In `flows_by_year.csv`, Timber gains one-way cycles from 2020 on.
+Planting one triad also shifts the counts of its neighbours, so a planted layer may show several findings.
+Each test of an unplanted layer still has a 5% chance of a finding.
+Below about 100 industries, a planted motif may be too weak to find.
+"""
+
+
+def write_examples(folder: Path, industries: int, layers: int, seed: int) -> None:
+    """Write all the example's files. Nothing is written if the folder has another file under one of their names."""
+    with tempfile.TemporaryDirectory() as name:
+        draft = Path(name)
+        flows, planted = economy(industries, layers, seed)
+        flows.to_csv(draft / "flows.csv", index=False)
+        planted.to_csv(draft / "planted.csv", index=False)
+        economy_by_year(industries, seed).to_csv(draft / "flows_by_year.csv", index=False)
+        table = industry_table(industries, seed)
+        table[["node", "group"]].to_csv(draft / "regions.csv", index=False)
+        table[["node", "latitude", "longitude"]].to_csv(draft / "places.csv", index=False)
+        write_panels(draft, seed)
+        (draft / "README.md").write_text(_README.format(industries=industries, layers=layers, seed=seed))
+
+        files = sorted(draft.iterdir())
+        changed = [file for file in files if not _is_same(file, folder / file.name)]
+        if taken := [file.name for file in changed if (folder / file.name).exists()]:
+            raise InputError(f"{folder} already has other {', '.join(taken)}. Choose another folder, or delete them.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in changed:
+            shutil.move(file, folder / file.name)
+
+
+def _is_same(new: Path, old: Path) -> bool:
+    return old.is_file() and old.read_bytes() == new.read_bytes()

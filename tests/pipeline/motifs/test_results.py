@@ -331,7 +331,7 @@ def test_the_other_limits_are_named_with_a_remedy(limit, what, monkeypatch):
 def test_the_sample_datas_planted_motifs_are_found():
     motifs = find_motifs(SAMPLES / "flows.csv")["motifs"].query("model == 'directed'")
     found = pd.read_csv(SAMPLES / "planted.csv").merge(motifs, on=["layer", "statistic", "triad"])
-    assert found.verdict.tolist() == ["motif"] * 4
+    assert found.verdict.tolist() == ["motif"] * 5
 
 
 def test_explain_agrees_with_the_report(triads, flows, staged, tables, tmp_path):
