@@ -48,7 +48,7 @@ def packed(frame: pd.DataFrame, digits: int = 4) -> dict[str, list[Any]]:
     return {
         str(name): shortened(column.to_numpy(float, na_value=np.nan), digits)
         if pd.api.types.is_float_dtype(column)
-        else column.to_numpy(object, na_value=None).tolist()
+        else pa.array(column, from_pandas=True).to_pylist()
         for name, column in frame.items()
     }
 

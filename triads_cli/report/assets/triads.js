@@ -197,14 +197,15 @@ function showTable(id, rows, columns) {
 
 let current;
 
-const named = (fields, values) => Object.fromEntries(fields.map((field, i) => [field, values[i]]));
+/** One of the rows that run on in a list of values. */
+const rowAt = (place, fields, values) => Object.fromEntries(fields.map((field, i) => [field, values[place * fields.length + i]]));
 
 /** A layer's rows of the table `effects`, without the groups in which nothing could be tested. */
 function effectsOf(layer, name, details = detail(layer.position)) {
   if (!report.isCalibrated) return [];
   const rows = report.topics.map((topic) => {
     const { value, outcome } = cellOf(layer, topic, name);
-    const effect = named(report.fields.effect, details.effects[name][topic.position]);
+    const effect = rowAt(topic.position, report.fields.effect, details.effects[name]);
     return { ...effect, topic, outcome, ratio: value, low: effect.ratio_low, high: effect.ratio_high };
   });
   return grouped(rows, (row) => row.topic.group).flatMap(([, members]) => (members.some((row) => row.outcome !== "untested") ? members : []));
@@ -327,7 +328,7 @@ function scoresOf(layer) {
   const { scores } = detail(layer.position);
   return report.models.flatMap((model, m) =>
     report.triads.map(({ triad }, t) => {
-      const row = named(report.fields.score, scores[(m * statistics.length + statistics.indexOf(statistic())) * report.triads.length + t]);
+      const row = rowAt((m * statistics.length + statistics.indexOf(statistic())) * report.triads.length + t, report.fields.score, scores);
       return { ...row, band: row.band ? report.outcomes[row.band] : null, triad, model, statistic: statistic(), name: layer.name };
     }),
   );

@@ -153,7 +153,7 @@ def trend(periods: Sequence[str], *, is_typical: bool = False, has_weak: bool = 
     spread = "lower quartile" if is_typical else "low", "upper quartile" if is_typical else "high"
     points = {"x": x, "y": y, **look, "tooltip": tooltip(period="period", ratio="ratio", low=spread[0], high=spread[1])}
     titles = {position: topic.title for position, topic in enumerate(TOPICS)}
-    header = {"labelExpr": renamed({str(key): title for key, title in titles.items()}), "labelAnchor": "start"}
+    header: Spec = {"labelExpr": renamed({str(key): title for key, title in titles.items()}), "labelAnchor": "start"}
     header |= {"labelFontSize": 10.5, "labelFontWeight": "bold", "labelColor": theme.INK, "labelPadding": 4}
     panels = {
         "transform": [

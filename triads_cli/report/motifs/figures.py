@@ -43,7 +43,7 @@ def effects(results: TriadResults, choice: Choice) -> Figure:
         extent = f" The {len(keys)} of {len(everyone):,} layers with the largest effects." if keys != everyone else ""
     row_of = {key: row for row, key in enumerate(keys)}
     cells = [
-        cell | {"row": row_of[cell["layer"], cell["period"]]}
+        cell | {"row": row_of[LayerKey(cell["layer"], cell["period"])]}
         for cell in matching(_rows_of(results.effects, keys), baseline=baseline)
     ]
     if not topics or all(cell["outcome"] == "untested" for cell in cells):

@@ -19,7 +19,7 @@ from triads_cli.report.motifs.topics import COUNTS, TOPICS
 from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Tables, packed, shortened
 
-# The page's data has a position among these for each outcome, and a list in this order for each row.
+# The page's data has a position among these for each outcome, and a layer's rows run on in one list of these fields.
 _OUTCOMES = ("untested", "none", "motif", "anti-motif", "weak motif", "weak anti-motif")
 _EFFECT = ("observed", "expected", "ratio_low", "ratio_high", "p_adjusted", "q", "explained", "borderline")
 _SCORE = ("observed", "share", "mean", "z", "z_low", "z_high", "band")
@@ -141,8 +141,8 @@ def _details(results: TriadResults, keys: list[LayerKey], notes: list[list[str]]
     given = given[~given["tested"]]
     given_notes = _by_layer(given[["layer", "period", "note"]].drop_duplicates())
 
-    rounded_effects = {baseline: shortened(grid, 5) for baseline, grid in effects.items()}
-    for position, (key, own_scores) in enumerate(zip(keys, shortened(scores, 3), strict=True)):
+    rounded_effects = {baseline: shortened(grid.reshape(len(keys), -1), 5) for baseline, grid in effects.items()}
+    for position, (key, own_scores) in enumerate(zip(keys, shortened(scores.reshape(len(keys), -1), 3), strict=True)):
         yield {
             "sentences": layer_sentences(results, key),
             "notes": notes[position],

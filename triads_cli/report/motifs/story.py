@@ -96,7 +96,7 @@ def over_time(results: TriadResults) -> list[Entry]:
 
     Of several layers it tells those in which one moves most.
     """
-    lasting = _lasting_findings(results)
+    lasting = _lasting_findings(results) if results.periods[1:] else {}
     if not lasting:
         return []
     usual = results.effects[(results.effects["baseline"] == "degrees") & results.effects["ratio"].notna()]

@@ -122,5 +122,5 @@ def _cautions(results: TriadResults) -> Iterator[str]:
         yield f"Over all periods, {holding:,} of {counted(len(results.sensitivity), 'finding')} held in the repeats."
     if borderline := int(results.effects["borderline"].sum()):
         yield f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."
-    for note, names in results.ensemble_notes.items():
-        yield f"The paper's figures for {listing(dict.fromkeys(results.names[key.name] for key in names), 3)}: {note}"
+    for note, keys in results.ensemble_notes.items():
+        yield f"The paper's figures for {listing(dict.fromkeys(results.names[key.name] for key in keys), 3)}: {note}"
