@@ -42,6 +42,8 @@ def cpu_seconds(*arguments):
 def measure(name, flows, folder, workers):
     config = folder / "workers.toml"
     config.write_text(f"memory_gb = {2 * workers}")  # as a machine with so many cores has
+    # Each worker that met a kernel for the first time would compile it.
+    cpu_seconds("run", flows, "-o", folder / f"{name}-short", "--samples", 19, "--jobs", 1, "--quiet")
     parent, others = cpu_seconds("run", flows, "-o", folder / name, "--config", config, "--jobs", workers, "--quiet")
     total, busiest, mean = parent + sum(others), others[-1], sum(others) / workers
     line(
@@ -59,8 +61,6 @@ def main():
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        firms(3000, 20_000).to_parquet(folder / "small.parquet")
-        cpu_seconds("run", folder / "small.parquet", "-o", folder / "small", "--samples", 19, "--quiet")  # compiles
         if chosen.flows:
             return measure(chosen.flows.stem, chosen.flows, folder, chosen.workers)
         for workload in [chosen.only] if chosen.only else WORKLOADS:

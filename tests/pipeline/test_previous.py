@@ -171,6 +171,16 @@ def test_a_slip_in_the_lags_or_the_scan_is_undone(tmp_path, computed):
         assert (contents(out), computed) == (before, [])
 
 
+def test_a_scan_without_a_report_is_kept_too(tmp_path, computed):
+    synergy_stages.fit(panel(1, "T", 5), panel(2, "P", 6), tmp_path, SYNERGY)
+    synergy_stages.scan(tmp_path, {})
+    before = contents(tmp_path)
+    synergy_stages.scan(tmp_path, {"alpha": 0.1})
+    computed.clear()
+    synergy_stages.scan(tmp_path, {"alpha": 0.01})
+    assert (contents(tmp_path), computed) == (before, [])
+
+
 def killed_at(step, work):
     """Do the work in a child that is killed just before its `step`th change to any folder. Tell whether it was."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about threads, which it never uses

@@ -62,18 +62,19 @@ class Previous:
         wanted: Sequence[Artifact],
         outdated: Sequence[Path],
         scan: Mapping[str, Any] | None = None,
-    ) -> None:
+    ) -> bool:
         """Give the folder a new manifest, keep what that replaces, and take back whatever holds again.
 
         `scan` has the settings of a scan that is to replace the folder's, which is a change under the same manifest.
+        Returns whether there was any work to keep.
         """
         old, sources = self.live.stored_manifest(), [self.folder, self._unfinished]
         is_finished = is_finished_run(self.live)
-        if old is None or not (is_finished or outdated or scan):
+        if old is None or not (is_finished or outdated or self.live.stage_files([SCAN_PARTS])):
             remove(outdated)
             self._take_back(sources, manifest, wanted, scan)
             self.live.save(manifest)
-            return
+            return False
         self._take_snapshot(old)
         remove(outdated)
         self._take_back(sources, manifest, wanted, scan)
@@ -82,6 +83,7 @@ class Previous:
         slot.root.mkdir(exist_ok=True)
         self._snapshot.root.rename(slot.root / _REPLACED)
         self._move_in(slot)
+        return True
 
     def recover(self) -> None:
         """Take back or complete a change that a kill interrupted."""
@@ -189,11 +191,12 @@ class Previous:
                 if copy in kept and not artifact.path.exists() and replace(artifact, path=copy).is_current():
                     restored += _link(copy, artifact.path)
             holds_scan = _has_scan(source, manifest, scan)
-            if holds_scan and not _has_scan(self.live, manifest, scan):
+            is_restored = is_same_run(earlier, manifest) and (holds_scan or not scan)
+            if (holds_scan or is_restored) and not _has_scan(self.live, manifest, scan):  # perhaps an unfinished one
                 for path in source.stage_files([SCAN_PARTS]):
                     restored += _link(path, live / SCAN_PARTS / path.name)
                 ResultFolder(live, "scan").copy_from(ResultFolder(source.root, "scan"))
-            if is_same_run(earlier, manifest) and is_finished_run(source) and (holds_scan or not scan):
+            if is_restored and is_finished_run(source):
                 for name in ("private", "report"):
                     ResultFolder(live, name).copy_from(ResultFolder(source.root, name))
         if restored:

@@ -23,7 +23,7 @@ from triads_cli.ingest.loading import Sources
 from triads_cli.pipeline.files import remove
 from triads_cli.pipeline.previous import Previous, describe_change, is_same_run
 from triads_cli.pipeline.provenance import FORMAT, fingerprint, input_fingerprint, unchanged
-from triads_cli.pipeline.results import ResultFolder, is_finished_run
+from triads_cli.pipeline.results import ResultFolder
 from triads_cli.pipeline.runner import Runner, Task
 from triads_cli.pipeline.settings import (
     SettingsType,
@@ -76,7 +76,7 @@ class Study(ABC, Generic[SettingsType]):
     @staticmethod
     @abstractmethod
     def reading_settings(settings: SettingsType) -> Any:
-        """The settings that decide which layers come out of the input."""
+        """Return the settings that decide which layers come out of the input."""
 
     @staticmethod
     @abstractmethod
@@ -89,11 +89,11 @@ class Study(ABC, Generic[SettingsType]):
 
     @abstractmethod
     def layer_files(self) -> Iterable[Artifact]:
-        """The files that can be made from the input alone."""
+        """List the files that can be made from the input alone."""
 
     @abstractmethod
     def files(self) -> Iterable[Artifact]:
-        """Every stage file that may stay in the folder."""
+        """List every stage file that may stay in the folder."""
 
     @abstractmethod
     def check(self) -> None:
@@ -105,22 +105,22 @@ class Study(ABC, Generic[SettingsType]):
 
     @abstractmethod
     def fit_steps(self) -> list[Step]:
-        """The steps that fit the null models."""
+        """List the steps that fit the null models."""
 
     @abstractmethod
     def sample_steps(self) -> list[Step]:
-        """The steps that draw and store the ensembles."""
+        """List the steps that draw and store the ensembles."""
 
     @abstractmethod
     def count_steps(self) -> list[Step]:
-        """The steps that measure the stored ensembles."""
+        """List the steps that measure the stored ensembles."""
 
     @abstractmethod
     def count_unstored(self) -> None:
         """Bring the files of `count_steps` and `test_steps` up to date, and keep no samples."""
 
     def test_steps(self) -> list[Step]:
-        """The steps that need the layers and no ensemble. `count` does them, and `report` any that are left."""
+        """List the steps that need the layers and no ensemble. `count` does them, and `report` any that are left."""
         return []
 
     @abstractmethod
@@ -196,7 +196,7 @@ class Study(ABC, Generic[SettingsType]):
             yield study
 
     def ready_to_draw(self) -> Self:
-        """The study under which new samples may be drawn.
+        """Return the study under which new samples may be drawn.
 
         Another version draws other samples from the same seed, so its samples and counts are then out of date.
         """
@@ -272,9 +272,8 @@ class Study(ABC, Generic[SettingsType]):
         record = ResultFolder(self.workspace.root, "scan").stored_record()
         if record and (changes := changed_settings({name: record["settings"][name] for name in settings}, settings)):
             self.previous.change_to(self.manifest, [], [], scan=settings)
-            self._tell_of_change(
-                "; ".join(f"the scan's {name} from {old} to {new}" for name, old, new in changes), True
-            )
+            change = "; ".join(f"the scan's {name} from {old} to {new}" for name, old, new in changes)
+            self._tell_of_change(change, is_slip=True)
 
     def do(self, stage: str, steps: Iterable[Step]) -> None:
         """Do those of the steps whose files are not up to date."""
@@ -292,11 +291,9 @@ class Study(ABC, Generic[SettingsType]):
 
     def _replace(self, old: Manifest, outdated: Sequence[Path]) -> None:
         """Move from the `old` manifest to this study's, and tell the user if that replaces any work."""
-        replaces_work = bool(outdated) or is_finished_run(self.workspace)
         layers = set(self.workspace.stage_files(["layers"])), {file.path for file in self.layer_files()}
-        self.previous.change_to(self.manifest, list(self.files()), outdated)
-        old = msgspec.structs.replace(old, settings=with_defaults(self.settings_type, old.settings))
-        if replaces_work:
+        if self.previous.change_to(self.manifest, list(self.files()), outdated):
+            old = msgspec.structs.replace(old, settings=with_defaults(self.settings_type, old.settings))
             self._tell_of_change(*describe_change(old, self.manifest, *layers, set(outdated)))
 
     def _tell_of_change(self, change: str, is_slip: bool) -> None:
@@ -385,7 +382,7 @@ def reportable(analysis: type[SomeStudy], out: Path, given: Given) -> Iterator[S
 
 
 def _countable(study: Study[Any]) -> list[Step]:
-    """The steps of `count` that are still to do. Stops if their samples are not stored."""
+    """List the steps of `count` that are still to do. Stops if their samples are not stored."""
     steps = study.undone(study.count_steps())
     study.require((file for step in steps for file in step.needs), "sample")
     return steps
