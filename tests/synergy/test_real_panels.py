@@ -83,6 +83,15 @@ def test_random_motifs_carry_no_signal(with_wiod):
     assert signal.phi["electronics"] > 0.05
 
 
+def test_a_high_phi_that_follows_wealth_is_no_finding(with_wiod):
+    report = tables(with_wiod / "report")
+    regions = report["regions"].set_index("region")
+    assert regions.verdict["electronics"] == "none"
+    assert regions.note["electronics"] == "cannot be told from size and wealth"
+    assert regions.verdict["wood and paper"] == "linked"
+    assert not report["links"].validated.any()
+
+
 def test_a_single_year_has_no_spread(with_hs4):
     report = tables(with_hs4 / "report")
     assert set(report["signal"].year_pairs) == {1}

@@ -12,7 +12,9 @@ from triads_cli.errors import InputError
 from triads_cli.example.panels import write_panels
 from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.pipeline.settings import gather
-from triads_cli.pipeline.synergy import costs
+from triads_cli.pipeline.synergy import costs, files
+from triads_cli.pipeline.synergy.publishing import Scan
+from triads_cli.pipeline.synergy.study import SynergyStudy
 
 REGION = {"name": "some", "technologies": ["T001", "T003", "T004"], "products": ["P00*"]}
 GIVEN = {"samples": 199, "alpha": 0.1, "lags": "0,2", "random_motifs": 150, "regions": [REGION], "jobs": 1}
@@ -60,7 +62,6 @@ def test_the_report_equals_brute_force(staged, lag):
     np.testing.assert_allclose(links.assist, assist.ravel(), rtol=1e-12)
     expected = brute.groupby(["technology_a", "product"]).p_a.mean()
     np.testing.assert_allclose(links.p.loc[expected.index], expected, rtol=1e-12)
-    assert links.validated.equals(links.p <= 0.1)
 
 
 @pytest.mark.parametrize("top", [1, 25])
@@ -104,6 +105,26 @@ def test_a_scan_short_of_memory_takes_smaller_parts_to_the_same_tables(tmp_path,
     assert_same_tables(tmp_path / "roomy/scan", tmp_path / "tight/scan")
 
 
+def test_a_scan_is_cut_for_any_number_of_workers_and_resumes_under_another(tmp_path):
+    panels = panel(1, "T", 6), panel(2, "P", 100)
+    for name in ("few", "many"):
+        stages.fit(*panels, tmp_path / name, {"samples": 128, "random_motifs": 1, "jobs": 1})
+    stages.scan(tmp_path / "few", {"jobs": 1}, top=50)
+    study = SynergyStudy.stored(tmp_path / "many", {"jobs": 1})
+    scan = Scan(study.plan, 0, 50)
+    for workers in (3, 16, 64, 100):
+        blocks = scan.unfinished(workers)
+        assert len(blocks) % workers == 0
+        assert [product for block in blocks for product in block] == list(range(100))
+    earlier = scan.unfinished(64)[5:40:3]
+    with study.drawn(scan.pairs) as draws:
+        for block in earlier:
+            files.write_scan_part(study.plan, 0, 50, files.read_advantages(study.plan, scan.pairs), draws, block)
+    stages.scan(tmp_path / "many", {"jobs": 1}, top=50)
+    assert set(earlier) < set(scan.finished())
+    assert_same_tables(tmp_path / "few/scan", tmp_path / "many/scan")
+
+
 def test_samples_follow_the_fitted_probabilities(staged):
     matrix = reference.advantages(staged[1])[2001].to_numpy()
     chance = bipartite_probabilities(fit_bipartite(matrix).multipliers.terms, len(matrix))
@@ -124,23 +145,30 @@ def test_run_on_shuffled_rows_equals_the_stages(staged, tmp_path):
 
 def test_unrelated_lasting_panels_give_a_signal_of_alpha(tmp_path):
     years = range(2000, 2003)
-    stages.run(paper_panel(0, "T", 635, years), paper_panel(1, "P", 1150, years), tmp_path, {"random_motifs": 50_000})
+    stages.run(
+        paper_panel(0, "T", 635, years),
+        paper_panel(1, "P", 1150, years),
+        tmp_path,
+        {"random_motifs": 50_000, "permutations": 99},
+    )
     assert tables(tmp_path / "report")["signal"].phi.item() == pytest.approx(0.01, abs=0.003)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_planted_synergy_leads_the_scan(tmp_path, seed):
     write_panels(tmp_path, seed)
-    given, out, said = gather(tmp_path / "synergy.toml", {"lags": 0, "jobs": 1}), tmp_path / "out", []
+    given, out, said = (
+        gather(tmp_path / "synergy.toml", {"lags": 0, "jobs": 1, "permutations": 999}),
+        tmp_path / "out",
+        [],
+    )
     stages.run([tmp_path / "technologies.csv"], [tmp_path / "products.csv"], out, given)
     page = (out / "report/index.html").read_text()
     stages.scan(out, {}, said.append, top=5)
     planted = pd.read_csv(tmp_path / "planted_synergy.csv", comment="#")
     assert tables(out / "scan")["top"][MOTIF].head(1).equals(planted)
-    phi = tables(out / "report")["signal"].set_index("region").phi
-    assert phi["energy and vehicles"] > 0.01 > phi["random"]
-    assert "a ranking, not a test" in said[0]
-    assert "chance alone would give about 90" in said[0]
+    assert tables(out / "report")["regions"].verdict.tolist() == ["linked", "linked", "none"]
+    assert "a ranking, not a test" in " ".join(said[0].split())
     assert len((out / "report/index.html").read_text()) > len(page)
 
 
@@ -201,11 +229,10 @@ def test_codes_stay_text_and_names_stand_beside_them(panels, tmp_path):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"lags": "0,7"}, "lag 7: the technologies have 2000 to 2003.*lags are -3 to 3"),
+        ({"lags": "7-9"}, "lag 7 to 9: the technologies have 2000 to 2003.*lags are -3 to 3"),
         ({"lags": "5-2"}, "rising ranges"),
         ({"lags": "one"}, "'one' is not valid"),
         ({"regions": [{"name": "r", "technologies": ["T00"]}]}, "'T00', which matches no technology"),
-        ({"regions": [{"name": "r", "technologies": ["T001"]}]}, "a motif needs two"),
         ({"regions": [{"name": "random"}]}, "'random' is taken"),
         ({"regions": [{"name": "r", "product": ["P*"]}]}, "Did you mean products"),
         ({"technologies": {"digits": 1}}, "only one code"),

@@ -18,8 +18,9 @@ import pandas as pd
 
 from triads_cli.synergy.interaction import triple_test
 from triads_cli.synergy.links import link_test
+from triads_cli.synergy.panels import pairs_at, years_of
 from triads_cli.synergy.regions import adjusted, region_tests
-from triads_cli.synergy.scores import Comparison, Scores
+from triads_cli.synergy.scores import Comparison, Scores, Specialisation
 from triads_cli.synergy.shuffling import LEVEL, Shuffles
 from triads_cli.synergy.triples import Region
 
@@ -37,6 +38,11 @@ class Panels(NamedTuple):
     products: dict
     regions: list = REGIONS
     lags: tuple = LAGS
+
+    def at(self, lag):
+        pairs, values = pairs_at(lag, self.technologies, self.products), self._asdict()
+        years = years_of(pairs)
+        return Comparison.over(pairs, {year: Specialisation.of_year(values[year.input][year.year]) for year in years})
 
 
 def synthetic(random, countries=48, tilt=0.8, hump=0.0, erratic=0.0, families=0.0, counts=False, **planted):
@@ -108,7 +114,7 @@ def re_paired(random, exports, noise):
 
 def findings(panels, seed):
     """Whether each region, and each link, has a finding at any lag."""
-    comparisons = {lag: Comparison.at(lag, *panels[:2]) for lag in panels.lags}
+    comparisons = {lag: panels.at(lag) for lag in panels.lags}
     shuffles = {lag: Shuffles.of(own, seed, PERMUTATIONS) for lag, own in comparisons.items()}
     by_lag = [region_tests(comparisons[lag], panels.regions, shuffles[lag], leave_out=False) for lag in panels.lags]
     tests = [test for own in by_lag for test in own]
@@ -131,7 +137,7 @@ def needs_both(draw, seed, is_planted=True):
     """Of the planted triple, or of the first random one that can be tested."""
     random = np.random.default_rng(seed)
     panels = draw(random)
-    comparison = Comparison.at(panels.lags[0], *panels[:2])
+    comparison = panels.at(panels.lags[0])
     shuffles = Shuffles.of(comparison, seed, PERMUTATIONS)
     technologies, products = (side.strength.shape[1] for side in comparison)
     for _ in range(100):

@@ -23,8 +23,16 @@ import click
 @click.option("--statistic", metavar="NAME", help="count (default), flux or intensity.")
 @click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: both]")
 @click.option("--rule", metavar="NAME", help="verdict (default), or band for the published rule.")
-@click.option("--region", "regions", metavar="NAME", multiple=True, help="Synergy: a region; `signal` takes several.")
+@click.option(
+    "--region", "regions", metavar="NAME", multiple=True, help="Synergy: a region. Some figures take several."
+)
 @click.option("--lag", type=int, help="Synergy: the lag.  [default: the first]")
+@click.option(
+    "--beside",
+    metavar="OTHER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Synergy: a second run for `signal`, such as one with coarser codes.",
+)
 @click.option("--top", type=click.IntRange(1, 100), help="The rows of `effects` (default 25) or `triples` (12).")
 @click.option("--title/--no-title", default=True, help="Leave the title out where the figure will have a caption.")
 def plot(out: Path, file: Path, figure: str | None, title: bool, **choice: Any) -> None:
@@ -40,8 +48,10 @@ def plot(out: Path, file: Path, figure: str | None, title: bool, **choice: Any) 
       deviations  how many triads deviate in a layer
       patterns    the 13 triads
     Synergies:
-      signal      the share of significant triples by lag (the default)
-      links       a heat map of the technology-product links
+      signal      the paper's phi by lag, over the same years (the default)
+      years       phi by year
+      region      the countries behind a region's test
+      links       a heat map of all technology-product links, or of a region's
       triples     a table of the best triples
     """
     from triads_cli.pipeline.plotting import write_figure

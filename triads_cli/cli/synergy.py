@@ -30,6 +30,7 @@ _analysis = options.together(
     options.config,
     click.option("--lags", metavar="LIST", help="Years from technology to product, such as 0,5 or 0-10.  [default: 0]"),
     options.ensemble(samples=1000, alpha=0.01),
+    click.option("--permutations", type=int, metavar="N", help="Shuffles of the countries.  [default: 9999]"),
     options.labels,
     options.execution,
 )
@@ -40,9 +41,9 @@ def _given_with_inputs(**chosen: Any) -> dict[str, Any]:
     return options.given(**chosen, **inputs)
 
 
-@click.group(cls=options.OrderedGroup, short_help="Pairs of technologies that go with success in a product.")
+@click.group(cls=options.OrderedGroup, short_help="Technologies that go with success in products.")
 def synergy() -> None:
-    """Find the pairs of technologies that go with success in a product, from patents and exports by country.
+    """Find the technologies that go with success in products, from patents and exports by country.
 
     Any two country x activity panels will do. Their columns are named under [technologies] and [products] in --config.
 
@@ -101,18 +102,18 @@ def count(out: Path, **chosen: Any) -> None:
     stages.count(SynergyStudy, out, options.given(**chosen))
 
 
-@synergy.command(short_help="Stage 4: p-values, the signal, tables and the page.")
+@synergy.command(short_help="Stage 4: test regions and links, and write the page.")
 @options.existing_out
 @_analysis
 def report(out: Path, **chosen: Any) -> None:
-    """Write p-values, the signal, tables and the page to OUT/report. Options replace the settings stored in OUT."""
+    """Test regions and links, and write the tables and the page to OUT/report. Options replace those stored in OUT."""
     from triads_cli.pipeline import stages
     from triads_cli.pipeline.synergy.study import SynergyStudy
 
     stages.report(SynergyStudy, out, options.given(**chosen), show=click.echo)
 
 
-@synergy.command(short_help="Test every motif at one lag, and rank the best.")
+@synergy.command(short_help="Rank every triple at one lag.")
 @options.existing_out
 @click.option(
     "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
@@ -122,7 +123,7 @@ def report(out: Path, **chosen: Any) -> None:
 @options.labels
 @options.execution
 def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
-    """Test every pair of technologies with every product, and write the best to OUT/scan.
+    """Rank every pair of technologies with every product, and write the best to OUT/scan. A rank is not a test.
 
     Run it after `fit` or `run`, whose samples, seed and alpha it uses. Motifs are ranked by their mean p over the
     year pairs. Ties go to the motif that more countries hold whole, counting up to three, then to the one that stands
@@ -131,3 +132,27 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     from triads_cli.pipeline.synergy import study
 
     study.scan(out, options.given(**chosen), show=click.echo, lag=lag, top=top)
+
+
+@synergy.command(short_help="Test whether a product needs both of two technologies.")
+@options.existing_out
+@click.option(
+    "--technology",
+    "technologies",
+    multiple=True,
+    required=True,
+    metavar="NAME",
+    help="A code or a label. Give it twice.",
+)
+@click.option("--product", required=True, metavar="NAME", help="A code or a label.")
+@click.option(
+    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
+)
+def explain(out: Path, technologies: tuple[str, ...], product: str, lag: int | None) -> None:
+    """Show the countries that hold neither technology, one or both, and test whether both give more than each alone.
+
+    The test is only for a triple that you chose before looking at the data, and so not for one from the scan.
+    """
+    from triads_cli.pipeline.synergy import study
+
+    click.echo(study.explain(out, technologies, product, lag))

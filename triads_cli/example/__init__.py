@@ -22,7 +22,8 @@ It was written by `triads example DIR --industries {industries} --layers {layers
 | `flows_by_year.csv` | Two layers from 2018 to 2023, for `--period-column year` |
 | `technologies.csv`, `products.csv` | Patents and exports by country and year |
 | `synergy.toml` | Settings for those two |
-| `planted_synergy.csv` | The pair of technologies that goes with a product |
+| `planted_synergy.csv` | The two technologies that a product needs together |
+| `additive_links.csv` | Two technologies whose effects on a product merely add up |
 
 Cement's triangles come from distance alone. In `flows_by_year.csv`, Timber gains one-way cycles from 2020 on.
 Planting one triad also shifts the counts of its neighbours, so a planted layer may show several findings.

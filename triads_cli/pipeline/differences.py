@@ -21,6 +21,7 @@ class Finished(NamedTuple):
 
     manifest: Manifest
     tables: dict[str, pd.DataFrame]
+    folder: Path
 
 
 def finished_pair(old: Path, new: Path) -> tuple[Finished, Finished]:
@@ -60,4 +61,4 @@ def _finished(out: Path) -> Finished:
         record = record | {"input_fingerprint": manifest.input_fingerprint}
     if not belongs_to(record, manifest):
         raise workspace.too_early("report", "a report older than its data or settings")
-    return Finished(manifest, tables)
+    return Finished(manifest, tables, out)

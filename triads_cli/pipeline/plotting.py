@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from triads_cli.errors import InputError
 from triads_cli.pipeline.files import replacing
 from triads_cli.pipeline.motifs.publishing import read_results
@@ -23,8 +21,8 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
         raise InputError(f"The ending of {file} names no format. The formats are {listed(FORMATS)}.")
     tables, record = read_results(out)
     if record["analysis"] == "synergy":
-        arrow = {name: pa.Table.from_pandas(frame) for name, frame in tables.items()}
-        figure = chosen_figure(synergy_figures.FIGURES, name, SynergyResults(arrow, record), choice)
+        report = SynergyResults(tables, record, _synergy_report(choice.beside) if choice.beside else None)
+        figure = chosen_figure(synergy_figures.FIGURES, name, report, choice)
     else:
         results = TriadResults(tables, record)
         name = name or triad_figures.default_figure(results, choice)
@@ -32,3 +30,10 @@ def write_figure(out: Path, file: Path, name: str | None, choice: Choice, *, tit
     content = printed(figure, ending, titled=titled)
     with replacing(file) as unfinished:
         unfinished.write_bytes(content)
+
+
+def _synergy_report(out: Path) -> SynergyResults:
+    tables, record = read_results(out)
+    if record["analysis"] != "synergy":
+        raise InputError(f"--beside takes the folder of a synergy run, and {out} holds triads.")
+    return SynergyResults(tables, record)

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from triads_cli.errors import InputError
@@ -23,6 +24,7 @@ class Choice(NamedTuple):
     regions: tuple[str, ...] = ()
     lag: int | None = None
     top: int | None = None
+    beside: Path | None = None
 
 
 def one_of(option: str, given: Value | None, available: Sequence[Value]) -> Value:
@@ -34,8 +36,8 @@ def one_of(option: str, given: Value | None, available: Sequence[Value]) -> Valu
     return given
 
 
-def find_layer(given: str, names: Mapping[str, str]) -> str:
-    """The code of the layer with this code, or else with this name in any case."""
+def find_layer(given: str, names: Mapping[str, str], kind: str = "layer", plural: str = "layers") -> str:
+    """The code of the layer, or other `kind` of thing, with this code, or else with this name in any case."""
     if given in names:
         return given
     wanted = given.casefold()
@@ -45,5 +47,5 @@ def find_layer(given: str, names: Mapping[str, str]) -> str:
     known = {text.casefold(): text for text in [*names, *names.values()]}
     near = [text for text in known if wanted in text] + difflib.get_close_matches(wanted, known)
     similar = listing(dict.fromkeys(known[text] for text in near), _MOST_SUGGESTED)
-    remedy = f"Did you mean {similar}?" if near else f"The layers are {listing(names.values())}."
-    raise InputError(f"There is no layer {quoted(given)}. {remedy}")
+    remedy = f"Did you mean {similar}?" if near else f"The {plural} are {listing(names.values())}."
+    raise InputError(f"There is no {kind} {quoted(given)}. {remedy}")

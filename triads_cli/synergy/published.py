@@ -15,8 +15,8 @@ from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.kernels.assist.assist import Motifs, countries_holding, holder_bits, observed_assist
 from triads_cli.nulls.monte_carlo import most_extreme
 from triads_cli.synergy.ensembles import Extremes, Scanned
-from triads_cli.synergy.panels import Codes, Pair, Year
-from triads_cli.synergy.tables import Tables, coded
+from triads_cli.synergy.panels import PRODUCTS, TECHNOLOGIES, Codes, Pair, Year, spans
+from triads_cli.synergy.tables import Tables, coded, table_of
 from triads_cli.synergy.triples import ALL, Listed, triple_count
 
 
@@ -74,7 +74,7 @@ class Lag:
 
     def _links(self, assist: Floats, extreme: Ints, significant_pairs: Ints) -> pd.DataFrame:
         technology, product = np.indices(assist.T.shape, np.int32).reshape(2, -1)
-        links = {
+        columns = {
             "lag": np.full(assist.size, self.lag),
             "technology": coded(technology, self.codes.technologies),
             "product": coded(product, self.codes.products),
@@ -82,7 +82,7 @@ class Lag:
             "p": self._mean_p(extreme.T.ravel()),
             "significant_pairs": significant_pairs.T.ravel(),
         }
-        return pd.DataFrame(links, copy=False).assign(validated=links["p"] <= self.alpha)
+        return pd.DataFrame(columns, copy=False)
 
     def _motifs(self, motifs: Motifs, observed: Floats, extreme: Ints, *links: Ints) -> dict[str, Any]:
         """Make the columns of triples, from their sums over the pairs and those of their two links."""
@@ -121,3 +121,17 @@ class Lag:
             "phi": phi.ravel(),
         }
         return {"signal": pd.DataFrame(signal), "years": pd.DataFrame(years)}
+
+
+def same_years(years: pd.DataFrame) -> pd.DataFrame:
+    """Make `lags` from the table `years`: phi at each lag, over only the years that all lags have.
+
+    A longer lag has other year pairs, so phi can rise or fall with it through the calendar alone. The products' years
+    are held, or else the technologies'. The table is empty if the lags share no year of either.
+    """
+    for held, column in ((PRODUCTS, "product_year"), (TECHNOLOGIES, "technology_year")):
+        own = years[years.groupby(column)["lag"].transform("nunique") == years["lag"].nunique()]
+        if len(own):
+            phi = own.groupby(["region", "lag"], sort=False)["phi"].agg(["mean", "std", "size"]).reset_index()
+            return table_of("lags", [(*row, held, spans(own[column])) for row in phi.itertuples(index=False)])
+    return table_of("lags", [])

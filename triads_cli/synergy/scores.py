@@ -1,6 +1,7 @@
 """What the tests compare: each country's score in each activity, and the part of it that size and wealth explain."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,30 +9,30 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from triads_cli.data.arrays import Floats, Ints
-from triads_cli.synergy.panels import has_advantage, revealed_advantage
+from triads_cli.synergy.panels import Pair, Year, has_advantage, revealed_advantage
 
 _NEGLIGIBLE = 1e-6  # of a column's length: what is left below it is rounding
 
 
 class Specialisation(NamedTuple):
-    """One panel's means over some years, with a row for each country. A country that has none of them is all zero."""
+    """One panel in one year, or its mean over some, with a row for each country. One that is absent is all zero."""
 
     strength: Floats  # RCA / (1 + RCA) in each activity: 0 without any value, and 1/2 where an advantage begins
     total: Floats
     diversification: Floats  # the number of advantages
 
     @classmethod
-    def over(cls, years: Sequence[Floats]) -> Self:
-        """Average country x activity matrices of values, each country over the years in which it has any."""
-        strength, (total, diversification, present) = np.zeros(years[0].shape), np.zeros((3, len(years[0])))
-        for value in years:
-            cells, rca = np.nonzero(value), np.zeros(value.shape)
-            rca[cells] = revealed_advantage(cells[0], cells[1], value[cells])
-            strength += rca / (1 + rca)
-            total += value.sum(1)
-            diversification += has_advantage(rca).sum(1)
-            present += value.any(1)
-        present = np.maximum(present, 1)
+    def of_year(cls, value: Floats) -> Self:
+        """Describe a country x activity matrix of values."""
+        (country, activity), rca = np.nonzero(value), np.zeros(value.shape)
+        rca[country, activity] = revealed_advantage(country, activity, value[country, activity])
+        return cls(rca / (1 + rca), value.sum(1), has_advantage(rca).sum(1, float))
+
+    @classmethod
+    def mean(cls, years: Sequence[Self]) -> Self:
+        """Average each country over the years in which it is present."""
+        present = np.maximum(np.sum([year.total > 0 for year in years], axis=0), 1)
+        strength, total, diversification = (reduce(np.add, column) for column in zip(*years, strict=True))
         # Rounded, so that values which are equal on paper tie.
         return cls(np.round(strength / present[:, None], 12), total / present, diversification / present)
 
@@ -47,13 +48,9 @@ class Comparison(NamedTuple):
     products: Specialisation
 
     @classmethod
-    def at(cls, lag: int, technologies: Mapping[int, Floats], products: Mapping[int, Floats]) -> Self:
-        """Average each panel's yearly values over the year pairs of this lag."""
-        years = [year for year in sorted(technologies) if year + lag in products]
-        return cls(
-            Specialisation.over([technologies[year] for year in years]),
-            Specialisation.over([products[year + lag] for year in years]),
-        )
+    def over(cls, pairs: Sequence[Pair], yearly: Mapping[Year, Specialisation]) -> Self:
+        """Average each panel over its years in these pairs."""
+        return cls._make(map(Specialisation.mean, zip(*(pair.of(yearly) for pair in pairs), strict=True)))
 
     @property
     def countries(self) -> Ints:

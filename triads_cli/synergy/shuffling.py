@@ -13,8 +13,8 @@ PERMUTATIONS = 9999
 LEVEL = 0.05  # of the tests of regions and of one triple. Links are judged at the user's alpha.
 FEWEST_COUNTRIES = 15  # the controls take up seven
 _STRATUM = 5  # countries
-_BLOCK = 500  # permutations that share one random stream
-_INFLATION_PERMUTATIONS = 50
+BLOCK = 500  # permutations that share one random stream
+_INFLATION_PERMUTATIONS = 100
 _ROUNDING = 1e-5  # of a float32 correlation: a permutation that comes this close ties
 
 
@@ -41,12 +41,12 @@ class Shuffles(NamedTuple):
     @property
     def blocks(self) -> range:
         """The numbers of the blocks in which the permutations are drawn."""
-        return range(-(-self.count // _BLOCK))
+        return range(-(-self.count // BLOCK))
 
     def block(self, number: int, countries: Ints) -> Ints:
         """Draw `order[permutation, place]`, which rearranges an array that has a row for each of these countries."""
         generator = np.random.Generator(np.random.PCG64(int(stream(self.seed, "permutations", number))))
-        keys = generator.random((min(_BLOCK, self.count - number * _BLOCK), len(self.strata)))[:, countries]
+        keys = generator.random((min(BLOCK, self.count - number * BLOCK), len(self.strata)))[:, countries]
         strata = self.strata[countries]
         order = np.empty(keys.shape, np.intp)
         order[:, np.argsort(strata, kind="stable")] = np.argsort(strata + keys, axis=1)

@@ -20,7 +20,41 @@ KIND_OF = {  # what the codes in a column are
     "technology_b": "technology",
     "product": "product",
 }
+_KEY = {"region": "string", "lag": "int64"}
 _TYPES = {
+    "regions": {
+        **_KEY,
+        "countries": "int64",
+        **dict.fromkeys(["correlation", "p", "p_adjusted"], "float64"),
+        "verdict": "string",
+        **dict.fromkeys(["p_without_one", "p_adjusted_without_one"], "float64"),
+        **dict.fromkeys(["weakest_without", "carried_by"], "string"),
+        **dict.fromkeys(["raw_correlation", "technologies_explained", "products_explained", "inflation"], "float64"),
+        "tested": "bool",
+        "note": "string",
+    },
+    "scores": {
+        **_KEY,
+        "country": "string",
+        "technology_score": "float64",
+        "product_score": "float64",
+        "carries": "bool",
+    },
+    "members": dict.fromkeys(["region", "kind", "code"], "string"),
+    "overview": {
+        **dict.fromkeys(["lag", "countries"], "int64"),
+        "tested": "bool",
+        **dict.fromkeys(["permutations", "links", "validated"], "int64"),
+        "least_p_adjusted": "float64",
+    },
+    "lags": {
+        **_KEY,
+        "phi": "float64",
+        "phi_std": "float64",
+        "year_pairs": "int64",
+        "held": "string",
+        "years": "string",
+    },
     "labels": dict.fromkeys(["kind", "code", "label"], "string"),
     "countries": {"input": "string", "country": "string", "share": "float64"},
     "ledger": {"input": "string", "item": "string", "rows": "int64", "value": "float64"},
@@ -41,6 +75,13 @@ def positions(column: "pd.Series[Any]", codes: Sequence[str]) -> Ints:
     """Find each text of a column among the codes."""
     texts = pd.Categorical(column)
     return np.asarray(pd.Index(codes).get_indexer(texts.categories))[texts.codes]
+
+
+def least(table: pd.DataFrame, column: str, most: int) -> pd.DataFrame:
+    """Keep the rows with the least values in a column, in rising order. Ties keep the table's order."""
+    values = table[column].to_numpy()
+    rows = np.flatnonzero(values <= (np.partition(values, most)[most] if len(values) > most else np.inf))
+    return table.iloc[rows[np.argsort(values[rows], kind="stable")[:most]]]
 
 
 def with_labels(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:

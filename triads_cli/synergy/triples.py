@@ -39,12 +39,17 @@ def triple_count(technologies: int, products: int) -> int:
     return technologies * (technologies - 1) // 2 * products
 
 
-def matching(patterns: Sequence[str], codes: Sequence[str], region: str, kind: str) -> Ints:
+def shortened(pattern: str, digits: int | None) -> str:
+    """Cut a pattern as the codes were cut, so that it names the coarser code that now holds its activities."""
+    return pattern[:digits] if digits and len(pattern.removesuffix("*")) > digits else pattern
+
+
+def matching(patterns: Sequence[str], codes: Sequence[str], digits: int | None, region: str, kind: str) -> Ints:
     """Find the codes that a region names. A pattern that ends in `*` stands for every code that starts so."""
     chosen: set[int] = set()
     for pattern in patterns:
-        is_prefix = pattern.endswith("*")
-        found = [k for k, code in enumerate(codes) if (code.startswith(pattern[:-1]) if is_prefix else code == pattern)]
+        cut = shortened(pattern, digits)
+        found = [k for k, code in enumerate(codes) if (code.startswith(cut[:-1]) if cut.endswith("*") else code == cut)]
         if not found:
             raise InputError(
                 f"The region {region!r} names {pattern!r}, which matches no {kind}. The codes are {listing(codes)}. "

@@ -1,121 +1,94 @@
-"""Compares two synergy runs, and tells changes of significance from sampling noise."""
+"""Compares the verdicts of two synergy runs, and tells a change from the noise of the permutations."""
 
-import math
-from collections.abc import Callable, Iterator
 from statistics import NormalDist
-from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
+import pandas as pd
 
+from triads_cli.data.arrays import Bools, Floats
 from triads_cli.pipeline.differences import Finished, changed_data, changed_settings, section
-from triads_cli.pipeline.synergy.plan import Contents
-from triads_cli.report.synergy.page import is_above_chance
-from triads_cli.synergy.panels import pairs_at
+from triads_cli.pipeline.synergy.inference import Inference
+from triads_cli.pipeline.synergy.study import SynergyStudy
+from triads_cli.synergy import findings
+from triads_cli.synergy.panels import years_of
+from triads_cli.synergy.shuffling import LEVEL
 from triads_cli.text import Show
 
-Row = dict[str, Any]
 _LISTED = 20
-_FALSE_ALARMS = 0.01  # at most, among all rows of a table
-_KEYS = {
-    "links": ["lag", "technology", "product"],
-    "lambda": ["region", "lag", "technology_a", "technology_b", "product"],
-}
-
-
-class _Change(NamedTuple):
-    row: list[Any]
-    is_real: bool
+_FALSE_ALARMS = 0.01  # at most, among all verdicts that flipped
+_INFLATION_NOISE = 0.15  # of a p, as the inflation is measured with random numbers too
+_KEYS = {"regions": ["region", "lag"], "links": ["lag", "technology", "product"]}
 
 
 class _Run:
+    """One run's tests. Those of a report of format 1, which has none, are made from its layers."""
+
     def __init__(self, finished: Finished) -> None:
-        self.tables = {name: pa.Table.from_pandas(frame) for name, frame in finished.tables.items()}
-        settings = finished.manifest.settings
-        self.alpha, self.samples, self.lags = settings["alpha"], settings["samples"], settings["lags"]
-        self.regions = {region["name"]: region for region in settings["regions"]}
-        self.contents = Contents.of(finished.manifest)
-        self.digests = {str(year): digest for year, digest in self.contents.digests.items()}
-        signals = (self.tables[name] for name in ("scan_signal", "signal") if name in self.tables)
-        self.signal = {(row["region"], row["lag"]): row for table in signals for row in table.to_pylist()}
+        study, self.tables = SynergyStudy.stored(finished.folder, {}), finished.tables
+        self.plan = plan = study.plan
+        self.levels = {"regions": LEVEL, "links": plan.settings.alpha}
+        self.digests = {str(year): digest for year, digest in plan.contents.digests.items()}
+        if "regions" not in self.tables:
+            study.require(study.layer_files(), "fit")
+            inference = Inference(plan, study.runner, plan.lags, keeps=False)
+            test = inference.links()
+            links = self.tables["links"].assign(
+                **findings.link_columns(test, plan.lags, plan.codes, plan.settings.alpha)
+            )
+            summaries = findings.link_summaries(links, test, inference.countries)
+            self.tables = inference.region_tables() | summaries | {"links": links}
+        self.permutations = {
+            "regions": plan.settings.permutations,
+            "links": self.tables["overview"]["permutations"].max(),
+        }
 
-    def pairs_at(self, lag: int) -> list[Any]:
-        return pairs_at(lag, *(side.years for side in self.contents.sides.values()))
+    def question(self, name: str) -> object:
+        """Return what decides a table's verdicts but for the random numbers."""
+        data = [self.digests[str(year)] for year in years_of(self.plan.pairs)]
+        regions = self.plan.settings.regions if name == "regions" else None
+        return data, self.plan.lags, self.levels[name], self.plan.settings.permutations, regions
 
-    def question(self, lag: int, region: str | None = None) -> tuple[Any, ...]:
-        """Two runs that ask the same one differ only in their random numbers."""
-        data = [self.digests[str(year)] for pair in self.pairs_at(lag) for year in pair.years]
-        return data, self.alpha, self.regions.get(region)
+    def variance(self, name: str, p: Floats) -> Floats:
+        return p * (1 - p) / max(self.permutations[name], 1) + np.square(_INFLATION_NOISE * np.minimum(p, LEVEL))
 
 
 def compare(old: Finished, new: Finished, show: Show) -> bool:
-    """Returns whether a link, a motif or a signal changed its significance by more than sampling noise."""
+    """Show what differs, and return whether a region's verdict or a link's validation changed by more than noise."""
     before, after = _Run(old), _Run(new)
     sections = [changed_data(before.digests, after.digests), changed_settings(old.manifest, new.manifest)]
     is_changed = False
-    for subject, header, changes in (
-        ("Signals whose place above chance", ["region", "lag", "old phi", "new phi"], list(_signals(before, after))),
-        ("Links whose significance", [*_KEYS["links"], "old p", "new p"], _crossings(before, after, "links")),
-        ("Motifs whose significance", [*_KEYS["lambda"], "old p", "new p"], _crossings(before, after, "lambda")),
-    ):
-        real = [change.row for change in changes if change.is_real]
-        text = section(f"{subject} changed", header, real, _LISTED)
-        if noise := len(changes) - len(real):
-            text += f"\nAnother {noise:,} differ within sampling noise."
+    for name, title in (("regions", "Regions whose verdict changed"), ("links", "Links whose validation changed")):
+        flipped = _flipped(before, after, name)
+        real = flipped[_is_real(before, after, name, flipped)]
+        text = section(title, [*_KEYS[name], "old adjusted p", "new adjusted p"], real.to_numpy().tolist(), _LISTED)
+        if noise := len(flipped) - len(real):
+            text += f"\n{noise:,} flipped within sampling noise."
         sections.append(text)
-        is_changed |= bool(real)
+        is_changed |= not real.empty
     show("\n\n".join(sections))
     return is_changed
 
 
-def _signals(old: _Run, new: _Run) -> Iterator[_Change]:
-    for region, lag in sorted(old.signal.keys() & new.signal.keys()):
-        before, after = old.signal[region, lag], new.signal[region, lag]
-        if is_above_chance(before, old.alpha) != is_above_chance(after, new.alpha):
-            error = math.hypot(_phi_error(before, old), _phi_error(after, new))
-            is_far = abs(before["phi"] - after["phi"]) > _standard_errors(len(new.signal)) * error
-            is_real = is_far and old.question(lag, region) != new.question(lag, region)
-            yield _Change([region, lag, before["phi"], after["phi"]], is_real)
+def _flipped(old: _Run, new: _Run, name: str) -> pd.DataFrame:
+    """List the rows that are a finding in one run only, at the lags that both have, largest change first.
+
+    A link that one run lacks has gained or lost a code. A region that one lacks was not asked about.
+    """
+    keys, runs = _KEYS[name], (old, new)
+    tables = [run.tables[name][[*keys, "p_adjusted"]] for run in runs]
+    found = pd.concat([table[table["p_adjusted"] <= run.levels[name]] for run, table in zip(runs, tables, strict=True)])
+    rows = found[found["lag"].isin(set(old.plan.lags) & set(new.plan.lags))][keys].drop_duplicates(keep=False)
+    for column, table in zip(("old", "new"), tables, strict=True):
+        near = table[table[keys[-1]].isin(rows[keys[-1]])].rename(columns={"p_adjusted": column})
+        rows = rows.merge(near, on=keys, how="left" if name == "links" else "inner")
+    return rows.iloc[np.argsort(-(rows["old"].fillna(1) - rows["new"].fillna(1)).abs().to_numpy(), kind="stable")]
 
 
-def _phi_error(row: Row, run: _Run) -> float:
-    """Generous: as if all motifs shared one error in where their threshold lies, beside that of drawing them."""
-    return math.sqrt((row["phi"] ** 2 / (run.alpha * run.samples) + row["phi"] / row["motifs"]) / row["year_pairs"])
-
-
-def _crossings(old: _Run, new: _Run, name: str) -> list[_Change]:
-    """The rows whose mean p is at most alpha in one run only, largest change first."""
-    changes = []
-    for lag in sorted(set(old.lags) & set(new.lags)):
-        before, after = (_at_lag(run.tables[name], lag, _KEYS[name], p) for run, p in ((old, "old"), (new, "new")))
-        # A link that one run lacks has gained or lost a code. A motif may simply not have been chosen.
-        both = before.join(after, _KEYS[name], join_type="full outer" if name == "links" else "inner")
-        was, now = (pc.less_equal(both[p], run.alpha).fill_null(False) for run, p in ((old, "old"), (new, "new")))
-        is_real = _judge(old, new, lag, new.tables[name].num_rows)
-        for row in both.filter(pc.xor(was, now)).to_pylist():
-            shown = [row[key] for key in (*_KEYS[name], "old", "new")]
-            changes.append(_Change(shown, is_real(row["old"] or 1, row["new"] or 1)))
-    return sorted(changes, key=lambda change: (-abs((change.row[-1] or 1) - (change.row[-2] or 1)), change.row[:-2]))
-
-
-def _at_lag(table: pa.Table, lag: int, keys: list[str], p: str) -> pa.Table:
-    return table.select([*keys, "p"]).filter(pc.equal(table["lag"], lag)).rename_columns([*keys, p])
-
-
-def _judge(old: _Run, new: _Run, lag: int, rows: int) -> Callable[[float, float], bool]:
-    """Whether two mean p, on different sides of their alpha, are further from agreeing than sampling explains."""
-    if old.question(lag) == new.question(lag):
-        return lambda _before, _after: False
-    share = sum(1 / (run.samples * len(run.pairs_at(lag))) for run in (old, new))
-    errors = _standard_errors(rows)
-
-    def is_real(before: float, after: float) -> bool:
-        gap = abs(before - old.alpha) + abs(after - new.alpha)
-        return bool(gap > errors * math.sqrt((before + after) / 2 * share))
-
-    return is_real
-
-
-def _standard_errors(tests: int) -> float:
-    """So many that noise alone seldom passes them in any of the tests."""
-    return NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / tests)
+def _is_real(old: _Run, new: _Run, name: str, flipped: pd.DataFrame) -> Bools:
+    """Tell which pairs of p, on different sides of their levels, are further from agreeing than noise explains."""
+    if flipped.empty or old.question(name) == new.question(name):
+        return np.zeros(len(flipped), bool)
+    before, after = (flipped[column].fillna(1).to_numpy() for column in ("old", "new"))
+    gap = np.abs(before - old.levels[name]) + np.abs(after - new.levels[name])
+    errors = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(flipped))
+    return np.asarray(gap > errors * np.sqrt(old.variance(name, before) + new.variance(name, after)))

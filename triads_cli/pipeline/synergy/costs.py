@@ -7,6 +7,7 @@ from triads_cli.kernels.assist.draws import CHUNK, STRIP, padded
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.workspace import size_text
 from triads_cli.synergy.panels import Pair, Year
+from triads_cli.synergy.shuffling import BLOCK
 
 MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
 MOST_MOTIF_ROWS = 5_000_000
@@ -44,6 +45,19 @@ def counting(plan: Plan) -> Cost:
 def reporting(plan: Plan, lag: int) -> Cost:
     links, motifs = plan.rows
     return Cost(1e-8 * (links + 5 * motifs) * len(plan.pairs_at(lag)), 130 * links + 250 * motifs)
+
+
+def testing_regions(plan: Plan) -> Cost:
+    countries, technologies, products = map(len, plan.codes)
+    cells, shuffled = countries * (technologies + products), countries * plan.settings.permutations
+    return Cost(
+        1e-7 * cells * min(countries, 200) + 1.5e-7 * shuffled * len(plan.regions), 100 * cells + 2e5 * countries
+    )
+
+
+def testing_links(plan: Plan) -> Cost:
+    countries, technologies, products = map(len, plan.codes)
+    return Cost(0.002 + 3e-11 * BLOCK * countries * technologies * products, 30 * countries * (technologies + products))
 
 
 def scanning(plan: Plan, pairs: list[Pair], products: int) -> Cost:

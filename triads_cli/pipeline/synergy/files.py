@@ -117,7 +117,7 @@ def read_counts(plan: Plan, pair: Pair) -> Extremes:
 
 
 def write_scan_part(
-    plan: Plan, lag: int, top: int, block: range, advantages: Mapping[Year, Bools], draws: Draws
+    plan: Plan, lag: int, top: int, advantages: Mapping[Year, Bools], draws: Draws, block: range
 ) -> None:
     """Scan one block of products, and store its best triples."""
     pairs = (

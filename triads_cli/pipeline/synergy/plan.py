@@ -1,5 +1,6 @@
 """Every file that the data and the settings call for, with the recipe that says when it is stale."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +14,13 @@ from triads_cli.pipeline.provenance import fingerprint
 from triads_cli.pipeline.store import Artifact, file_name
 from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import SCAN_PARTS, Manifest
-from triads_cli.synergy.panels import INPUTS, Codes, Pair, Year, pairs_at, spans, years_of
+from triads_cli.synergy.panels import INPUTS, PRODUCTS, TECHNOLOGIES, Codes, Pair, Year, pairs_at, spans, years_of
+from triads_cli.synergy.shuffling import BLOCK
 from triads_cli.synergy.triples import Listed, Region, list_triples, listed_sizes, matching
 
 SCRATCH = ".triads-draws"  # ensembles that `run` and `scan` need for several tasks, and then delete
-FOLDERS = ("layers", "fit", "sample", "count", SCRATCH)
+_PERMUTED = ".triads-permutations"  # the slow part of the test of links, which any alpha and any other lags can use
+FOLDERS = ("layers", "fit", "sample", "count", SCRATCH, _PERMUTED)
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -64,8 +67,16 @@ class Plan:
         return list(self.contents.digests)
 
     @cached_property
+    def possible_lags(self) -> set[int]:
+        earlier, later = (self.contents.sides[name].years for name in INPUTS)
+        return {second - first for first in earlier for second in later}
+
+    @cached_property
     def lags(self) -> list[int]:
-        return self.settings.lag_list
+        """Those of the settings that the years allow. There must be one."""
+        if lags := sorted(self.possible_lags.intersection(self.settings.lag_list)):
+            return lags
+        raise InputError(self.why_impossible(self.settings.lag_list))
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -73,18 +84,15 @@ class Plan:
 
     @cached_property
     def regions(self) -> list[Region]:
-        regions = [
+        codes, digits = self.codes, {name: getattr(self.settings, name).digits for name in INPUTS}
+        return [
             Region(
                 region.name,
-                matching(region.technologies, self.codes.technologies, region.name, "technology"),
-                matching(region.products, self.codes.products, region.name, "product"),
+                matching(region.technologies, codes.technologies, digits[TECHNOLOGIES], region.name, "technology"),
+                matching(region.products, codes.products, digits[PRODUCTS], region.name, "product"),
             )
             for region in self.settings.regions
         ]
-        for region in regions:
-            if len(region.technologies) < 2:
-                raise InputError(f"The region {region.name!r} has one technology, and a motif needs two. Add another.")
-        return regions
 
     @cached_property
     def listed(self) -> Listed:
@@ -101,13 +109,16 @@ class Plan:
 
     def pairs_at(self, lag: int) -> list[Pair]:
         """List the year pairs of a lag, or stop if it has none."""
-        earlier, later = (self.contents.sides[name].years for name in INPUTS)
-        if pairs := pairs_at(lag, earlier, later):
-            return pairs
-        lags = (second - first for first in earlier for second in later)
-        raise InputError(
-            f"No pair of years has lag {lag}: the technologies have {spans(earlier)}, and the products "
-            f"{spans(later)}. The possible lags are {spans(lags)}."
+        if lag not in self.possible_lags:
+            raise InputError(self.why_impossible([lag]))
+        return pairs_at(lag, self.contents.sides[TECHNOLOGIES].years, self.contents.sides[PRODUCTS].years)
+
+    def why_impossible(self, lags: Iterable[int]) -> str:
+        """Say that the years do not allow these lags, and which they do."""
+        earlier, later = (spans(self.contents.sides[name].years) for name in INPUTS)
+        return (
+            f"No pair of years has lag {spans(lags)}: the technologies have {earlier}, and the products {later}. "
+            f"The possible lags are {spans(self.possible_lags)}."
         )
 
     def shape(self, year: Year) -> tuple[int, int]:
@@ -132,16 +143,30 @@ class Plan:
         name, ensembles = f"{products.start} to {products.stop}", self._ensembles(self.pairs_at(lag))
         return self._artifact(SCAN_PARTS, name, ensembles=ensembles, alpha=self.settings.alpha, top=top)
 
+    def permutations(self, lag: int, block: int) -> Artifact:
+        name = f"lag {lag} block {block}"
+        settings = {"seed": self.settings.seed, "permutations": self.settings.permutations}
+        recipe = {"name": name, "data": self._lag_keys[lag], "settings": settings}
+        return Artifact(self.root / _PERMUTED / file_name(name), recipe)
+
     def artifacts(self) -> list[Artifact]:
         """List all that may stay in `FOLDERS`."""
         yearly = [(self.layer(y), self.fit(y), self.sample(y), self.sample(y, SCRATCH)) for y in self.years]
-        return [*(artifact for files in yearly for artifact in files), *map(self.count, self.pairs)]
+        blocks = range(-(-self.settings.permutations // BLOCK))
+        permuted = (self.permutations(lag, block) for lag in self.possible_lags for block in blocks)
+        return [*(artifact for files in yearly for artifact in files), *map(self.count, self.pairs), *permuted]
 
     @cached_property
     def _code_keys(self) -> dict[str, str]:
         return {
             name: fingerprint(self.contents.countries, side.activities) for name, side in self.contents.sides.items()
         }
+
+    @cached_property
+    def _lag_keys(self) -> dict[int, str]:
+        digests = self.contents.digests
+        data = {lag: [digests[year] for year in years_of(self.pairs_at(lag))] for lag in self.possible_lags}
+        return {lag: fingerprint(own, self._code_keys) for lag, own in data.items()}
 
     @cached_property
     def _chosen(self) -> str:

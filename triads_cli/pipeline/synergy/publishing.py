@@ -1,42 +1,45 @@
 """Writes `report/` and `scan/`, and keeps the scan in step with the data and the settings."""
 
 import logging
+import math
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import partial
 
 import msgspec
 import pandas as pd
-import pyarrow as pa
 
+from triads_cli import __version__
 from triads_cli.data.arrays import Bools
-from triads_cli.errors import InputError
-from triads_cli.pipeline.results import Record, ResultFolder, new_record
-from triads_cli.pipeline.runner import Task
+from triads_cli.pipeline.results import Record, ResultFolder, belongs_to, new_record
+from triads_cli.pipeline.runner import Task, one_blas_thread
 from triads_cli.pipeline.stages import Study
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy import costs, files
+from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import SCAN_PARTS
 from triads_cli.report.csv import to_csv
 from triads_cli.report.synergy import page
+from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.synergy import findings
 from triads_cli.synergy.ensembles import joined
 from triads_cli.synergy.panels import Pair, Year
-from triads_cli.synergy.published import Lag
-from triads_cli.synergy.tables import Labels, Tables, table_of, with_labels
+from triads_cli.synergy.published import Lag, same_years
+from triads_cli.synergy.tables import Labels, Tables, least, table_of, with_labels
 
 log = logging.getLogger("triads")
 _CSV_ROWS = 100_000  # of the tables that can have millions
-_PARTS = 8  # enough to share out evenly, and no more: each part loads every ensemble whole
-_FEWEST_PRODUCTS = 9  # that are worth that loading
+_SUMMARY_TABLES = ("regions", "overview", "strongest_links", "members", "labels", "countries")
+_FEWEST_PARTS = 8  # of a scan, so that an interrupted one loses little
+_FEWEST_PRODUCTS = 9  # that make a part worth its loading of every ensemble, unless a worker would be idle
 
 
 @dataclass(frozen=True)
 class Scan:
-    """The scan of one lag, in blocks of products."""
+    """The scan of one lag, in blocks of products. Its result does not depend on where they are cut."""
 
     plan: Plan
     lag: int
@@ -46,16 +49,36 @@ class Scan:
     def pairs(self) -> list[Pair]:
         return self.plan.pairs_at(self.lag)
 
-    @cached_property
-    def parts(self) -> dict[range, Artifact]:
-        """The file of each block of products. Blocks are halved for as long as one would not fit in memory."""
-        products = len(self.plan.codes.products)
-        most = -(-products // _FEWEST_PRODUCTS)
-        count = min(_PARTS, most)
-        while count < most and costs.scanning(self.plan, self.pairs, -(-products // count)).memory > costs.MOST_MEMORY:
-            count = min(2 * count, most)
-        blocks = (range(*ends) for ends in pairwise(products * part // count for part in range(count + 1)))
-        return {block: self.plan.scan_part(self.lag, self.top, block) for block in blocks}
+    def part(self, block: range) -> Artifact:
+        return self.plan.scan_part(self.lag, self.top, block)
+
+    def finished(self) -> list[range]:
+        """List the blocks whose files are in the folder, however an earlier run cut them."""
+        names = (re.match(r"(\d+)-to-(\d+)-", path.name) for path in (self.plan.root / SCAN_PARTS).glob("*.parquet"))
+        blocks: list[range] = []
+        for start, stop in sorted((int(name[1]), int(name[2])) for name in names if name):
+            if (not blocks or start >= blocks[-1].stop) and self.part(range(start, stop)).is_current():
+                blocks.append(range(start, stop))
+        return blocks
+
+    def unfinished(self, workers: int = 1) -> list[range]:
+        """Cut the other products into as many blocks for each worker, small enough to fit in memory."""
+        ends = [
+            0,
+            *(end for block in self.finished() for end in (block.start, block.stop)),
+            len(self.plan.codes.products),
+        ]
+        gaps = [range(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True) if start < stop]
+        products = sum(map(len, gaps))
+        most = math.ceil(products / _FEWEST_PRODUCTS)
+        count = workers * math.ceil(min(_FEWEST_PARTS, most) / workers)
+        while count < most and self.cost(math.ceil(products / count)).memory > costs.MOST_MEMORY:
+            count *= 2
+        cuts = ((gap, min(math.ceil(count * len(gap) / products), len(gap))) for gap in gaps)
+        return [gap[len(gap) * k // parts : len(gap) * (k + 1) // parts] for gap, parts in cuts for k in range(parts)]
+
+    def cost(self, products: int) -> costs.Cost:
+        return costs.scanning(self.plan, self.pairs, products)
 
 
 class Publisher:
@@ -65,67 +88,86 @@ class Publisher:
         self.study, self.plan, self.names = study, plan, names
         self.report_folder, self.scan_folder = (ResultFolder(plan.root, name) for name in ("report", "scan"))
 
-    def publish_report(self) -> pd.DataFrame:
-        """Bring the report up to date, with the scan on its page if there is one. Returns the table `signal`."""
+    def publish_report(self) -> SynergyResults:
+        """Bring the report up to date, with the scan on its page if there is one. Returns what a summary needs."""
         plan, folder, scanned = self.plan, self.report_folder, self.scan_folder.record()
-        made_from = [plan.count(pair).key for pair in plan.pairs], self.names
-        settings = self._settings("lags", "random_motifs", "regions")
+        made_from = [plan.count(pair).key for pair in plan.pairs], self.names, __version__
+        settings = self._settings("lags", "permutations", "random_motifs", "regions")
         record = new_record(self.study.manifest, settings, made_from, scan=scanned and scanned["key"])
         if folder.is_current(record):
             log.info("report: up to date")
-            return folder.tables({"files": ["signal.parquet"]})["signal"]
-        for kind, names in self.names.items():
-            self.study.name_unlabelled(kind, list(names))
-        tables = self._published_tables() | self._input_tables()
-        scan = {f"scan_{name}": table for name, table in (self.scan_folder.tables(scanned) if scanned else {}).items()}
-        links, triples = tables["links"], tables["lambda"]
-        best = {"links": links[links["validated"]], "lambda": triples}
-        texts = _as_csv(
-            tables | {name: table.sort_values("p", kind="stable")[:_CSV_ROWS] for name, table in best.items()}
-        )
-        shown = {name: pa.Table.from_pandas(table) for name, table in (tables | scan).items()}
-        folder.publish(record, tables, {**texts, "index.html": page.render(shown, record).encode()})
-        return tables["signal"]
+        else:
+            for kind, names in self.names.items():
+                self.study.name_unlabelled(kind, list(names))
+            tables = self._report_tables()
+            shown = tables | (self._scan_tables(scanned) if scanned else {})
+            links = tables["links"][tables["links"]["validated"]].nlargest(_CSV_ROWS, "correlation")
+            texts = _as_csv(tables | {"links": links, "lambda": least(tables["lambda"], "p", _CSV_ROWS)})
+            folder.publish(record, tables, {**texts, "index.html": page.render(shown, record).encode()})
+        return SynergyResults(folder.tables({"files": [f"{name}.parquet" for name in _SUMMARY_TABLES]}), record)
 
-    def publish_scan(self, scan: Scan) -> Tables:
-        """Bring `scan/` up to date from the scan's finished parts, and return its tables."""
-        folder, record = self.scan_folder, self._scan_record(scan)
+    def publish_scan(self, scan: Scan) -> SynergyResults:
+        """Bring `scan/` up to date, from the scan's parts or else from its own tables. Returns what a summary needs."""
+        plan, folder, lags = self.plan, self.scan_folder, sorted({*self.plan.lags, scan.lag})
+        permuted = [plan.permutations(lag, 0).key for lag in lags]
+        settings = {**self._settings("permutations"), "lag": scan.lag, "top": scan.top}
+        made_from = scan.part(range(0)).key, permuted, self.names
+        record = new_record(self.study.manifest, settings, made_from, drawn_by=plan.draws_version)
         if not folder.is_current(record):
-            lag = _lag(self.plan, scan.lag, files.read_advantages(self.plan, scan.pairs))
-            scanned = lag.scan_tables(joined(map(files.read_scan_part, scan.parts.values()), scan.top))
-            tables = {name: with_labels(table, self.names) for name, table in scanned.items()}
+            advantages = files.read_advantages(plan, scan.pairs)
+            if scan.unfinished():
+                tables = folder.tables(folder.record() or {})
+                tables["top"] = tables["top"].filter(regex="(?<!_label)$")
+            else:
+                parts = (files.read_scan_part(scan.part(block)) for block in scan.finished())
+                tables = _lag(plan, scan.lag, advantages).scan_tables(joined(parts, scan.top))
+            inference = Inference(plan, self.study.runner, lags)
+            test = inference.links()
+            with one_blas_thread():
+                p = test.p_adjusted(scan.lag) if scan.lag in test.residuals else None
+            top = findings.with_evidence(tables["top"], p, scan.pairs, advantages, inference.values, plan.codes)
+            tables["top"] = with_labels(top, self.names)
             folder.publish(record, tables, _as_csv(tables))
-        return folder.tables(folder.record() or {})
+        return SynergyResults(self._scan_tables(folder.record() or {}) | self._input_tables(), record)
 
     def refresh_scan(self) -> None:
-        """Write a scan that still holds again if its names have changed or a file is damaged. Discard any other."""
-        record = self.scan_folder.stored_record()
+        """Bring a scan that still holds up to date with the names and the tests. Discard any other."""
+        record, manifest = self.scan_folder.stored_record(), self.study.manifest
         if record is None:
             return
-        scan, parts = Scan(self.plan, record["settings"]["lag"], record["settings"]["top"]), []
-        with suppress(InputError):  # its lag has no year pair any more
-            parts = list(scan.parts.values())
-        if parts and (self.scan_folder.is_current(self._scan_record(scan)) or all(map(Artifact.is_current, parts))):
+        scan = Scan(self.plan, record["settings"]["lag"], record["settings"]["top"])
+        is_same = belongs_to(record, manifest) and record.get("drawn_by", manifest.version) == manifest.draws_version
+        finished = scan.finished() if scan.lag in self.plan.possible_lags else []
+        if (is_same and self.scan_folder.record()) or (finished and not scan.unfinished()):
             self.publish_scan(scan)
             return
         self.scan_folder.discard()
-        self.study.workspace.sweep([SCAN_PARTS], parts)
-        log.warning("scan: discarded, as it no longer matches the data or the settings")
+        self.study.workspace.sweep([SCAN_PARTS], map(scan.part, finished))
+        kept = self.study.previous.folder.shown
+        reason = "it is damaged" if is_same else f"it no longer matches the data or the settings; it is kept in {kept}"
+        log.warning("scan: discarded, as %s", reason)
 
     def _settings(self, *more: str) -> Record:
         return {name: self.study.manifest.settings[name] for name in ("samples", "seed", "alpha", *more)}
 
-    def _scan_record(self, scan: Scan) -> Record:
-        made_from = [part.key for part in scan.parts.values()], self.names
-        return new_record(self.study.manifest, {**self._settings(), "lag": scan.lag, "top": scan.top}, made_from)
+    def _scan_tables(self, record: Record) -> Tables:
+        return {f"scan_{name}": table for name, table in self.scan_folder.tables(record).items()}
+
+    def _report_tables(self) -> Tables:
+        plan, inference = self.plan, Inference(self.plan, self.study.runner, self.plan.lags)
+        test, tables = inference.links(), self._published_tables()
+        with one_blas_thread():
+            links = tables["links"].assign(**findings.link_columns(test, plan.lags, plan.codes, plan.settings.alpha))
+        tables |= {"links": links, "lags": same_years(tables["years"])}
+        tables |= findings.link_summaries(links, test, inference.countries) | inference.region_tables()
+        return {name: with_labels(table, self.names) for name, table in tables.items()} | self._input_tables()
 
     def _published_tables(self) -> Tables:
         plan = self.plan
         advantages = files.read_advantages(plan, plan.pairs)
         tasks = [Task(partial(_lag_tables, plan, lag, advantages), *costs.reporting(plan, lag)) for lag in plan.lags]
         lags = self.study.runner.run("report", tasks)
-        joined = {name: pd.concat([tables.pop(name) for tables in lags], ignore_index=True) for name in list(lags[0])}
-        return {name: with_labels(table, self.names) for name, table in joined.items()}
+        return {name: pd.concat([tables.pop(name) for tables in lags], ignore_index=True) for name in list(lags[0])}
 
     def _input_tables(self) -> Tables:
         sides = self.plan.contents.sides.items()

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
 from triads_cli.pipeline.settings import Level, Samples, Settings
+from triads_cli.synergy.shuffling import PERMUTATIONS
 from triads_cli.synergy.triples import ALL, RANDOM
 
 _LAG_RANGE = re.compile(r"\s*(-?\d{1,4})\s*(?:-\s*(-?\d{1,4})\s*)?")
@@ -24,9 +25,12 @@ class RegionSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class SynergySettings(Settings, frozen=True, kw_only=True):
+    """docs/synergies.md explains each."""
+
     samples: Samples = 1000
     alpha: Level = 0.01
     lags: str | int | Annotated[tuple[int, ...], Meta(min_length=1)] = (0,)
+    permutations: Annotated[int, Meta(ge=99, le=999_999)] = PERMUTATIONS
     random_motifs: Annotated[int, Meta(ge=1)] = 5500
     regions: tuple[RegionSpec, ...] = ()
     technologies: InputSpec = InputSpec()

@@ -1,5 +1,6 @@
-"""The synergy analysis as the stage driver sees it, and its scan."""
+"""The synergy analysis as the stage driver sees it, with `scan` and `explain`."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,16 +18,23 @@ from triads_cli.pipeline.stages import Given, Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy import costs, files
 from triads_cli.pipeline.synergy.files import Draws
+from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.plan import FOLDERS, SCRATCH, Contents, Plan, Side
 from triads_cli.pipeline.synergy.publishing import Publisher, Scan
 from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import SCAN_PARTS
-from triads_cli.report.synergy.summary import report_summary, scan_summary
+from triads_cli.report.choice import find_layer
+from triads_cli.report.synergy.results import titled
+from triads_cli.report.synergy.summary import report_summary, scan_summary, triple_summary
+from triads_cli.synergy.interaction import triple_table, triple_test
 from triads_cli.synergy.panels import INPUTS, Layer, Pair, spans, split, years_of
-from triads_cli.text import Show
+from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
+from triads_cli.synergy.triples import shortened
+from triads_cli.text import Show, listing
 
 log = logging.getLogger("triads")
 MOST_TOP = 100_000
+_CLUSTER_WORKERS = 64  # that a scan is cut for, unless --jobs says otherwise
 
 
 class SynergyStudy(Study[SynergySettings]):
@@ -85,6 +93,7 @@ class SynergyStudy(Study[SynergySettings]):
 
     def commit(self) -> None:
         super().commit()
+        self._warn_of_settings()
         self.publisher.refresh_scan()
 
     def fit_steps(self) -> list[Step]:
@@ -103,10 +112,11 @@ class SynergyStudy(Study[SynergySettings]):
             self.do("count", self._count_steps(draws))
 
     def publish(self, show: Show | None) -> None:
-        _warn_of_few_samples(self.settings)
-        signal = self.publisher.publish_report()
+        results = self.publisher.publish_report()
+        if not any(row["tested"] for row in results.rows("overview")):
+            log.warning("Regions and links cannot be tested with fewer than %d countries.", FEWEST_COUNTRIES)
         if show:
-            show(report_summary(self.plan, signal, self.workspace.shown / "report"))
+            show(report_summary(results, self.workspace.shown / "report"))
 
     def uncounted(self) -> list[Pair]:
         return [pair for pair in self.plan.pairs if self.lacks(self.plan.count(pair))]
@@ -123,6 +133,33 @@ class SynergyStudy(Study[SynergySettings]):
         self.do("sample", steps)
         yield draws
         self.workspace.sweep([SCRATCH], [])
+
+    def _warn_of_settings(self) -> None:
+        settings, needed = self.settings, samples_needed(self.settings.alpha)
+        if impossible := set(settings.lag_list) - self.plan.possible_lags:
+            log.warning("%s Only lag %s is run.", self.plan.why_impossible(impossible), spans(self.plan.lags))
+        if settings.samples < needed:
+            log.warning(
+                "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
+                settings.samples,
+                needed,
+            )
+        if settings.permutations < needed:
+            log.warning(
+                "With %d permutations no link can be validated. Give --permutations %d or more.",
+                settings.permutations,
+                needed,
+            )
+        for region, name in itertools.product(settings.regions, INPUTS):
+            digits = getattr(settings, name).digits
+            if cut := [pattern for pattern in getattr(region, name) if shortened(pattern, digits) != pattern]:
+                log.warning(
+                    "The region %r grows, as %s are cut to %d characters like the %s.",
+                    region.name,
+                    listing(cut),
+                    digits,
+                    name,
+                )
 
     def _draw_steps(self, draws: Draws) -> list[Step]:
         plan = self.plan
@@ -152,36 +189,52 @@ def scan(out: Path, given: Given, show: Show | None = None, *, lag: int | None =
     if not 1 <= top <= MOST_TOP:
         raise InputError(f"--top must be between 1 and {MOST_TOP:,}.")
     with SynergyStudy.resumed(out, given) as study:
-        chosen = Scan(study.plan, study.plan.lags[0] if lag is None else lag, top)
-        memory = costs.scanning(study.plan, chosen.pairs, max(map(len, chosen.parts))).memory
+        lag, is_counted = study.plan.lags[0] if lag is None else lag, not study.uncounted()
+        chosen = Scan(study.plan, lag, top)
+        if chosen.unfinished() and any(study.lacks(study.plan.sample(year)) for year in years_of(chosen.pairs)):
+            study = study.ready_to_draw()
+            chosen = Scan(study.plan, lag, top)
+        workers = study.runner.jobs if study.settings.jobs or not study.settings.scheduler else _CLUSTER_WORKERS
+        memory = chosen.cost(max(map(len, chosen.unfinished(workers)), default=0)).memory
         costs.refuse_memory("The scan", memory, "Give fewer --samples or fewer years")
         study.commit()
-        study.replace_scan(lag=chosen.lag, top=top)
-        _scan(study, chosen)
-        tables = study.publisher.publish_scan(chosen)
+        study.replace_scan(lag=lag, top=top)
+        _scan(study, chosen, workers)
+        results = study.publisher.publish_scan(chosen)
+        if is_counted and study.uncounted():  # they were of another version's samples
+            study.count_unstored()
         if study.publisher.report_folder.path.exists() and not study.uncounted():
             study.publisher.publish_report()
         if show and not study.settings.quiet:
-            show(scan_summary(study.plan, tables, study.workspace.shown / "scan"))
+            show(scan_summary(results, study.workspace.shown / "scan"))
 
 
-def _scan(study: SynergyStudy, scan: Scan) -> None:
-    _warn_of_few_samples(study.settings)
-    study.workspace.sweep([SCAN_PARTS], scan.parts.values())
-    plan, blocks = study.plan, [block for block, file in scan.parts.items() if not file.is_current()]
+def explain(out: Path, technologies: Sequence[str], product: str, lag: int | None = None) -> str:
+    """Test one triple, given by codes or labels, and describe its four cells of countries. It needs only `fit`."""
+    study = SynergyStudy.stored(out, {})
+    study.require(study.layer_files(), "fit")
+    plan, names = study.plan, study.publisher.names
+    chosen = [find_layer(name, names["technology"], "technology", "technologies") for name in technologies]
+    if len(chosen) != 2 or chosen[0] == chosen[1]:
+        raise InputError("A triple has two different technologies. Give --technology twice.")
+    first, second = map(plan.codes.technologies.index, chosen)
+    product = find_layer(product, names["product"], "product", "products")
+    triple, lag = (first, second, plan.codes.products.index(product)), plan.lags[0] if lag is None else lag
+    inference = Inference(plan, study.runner, [lag])
+    test = triple_test(inference.comparisons[lag], *triple, inference.shuffles.get(lag))
+    table = triple_table(test, triple, plan.pairs_at(lag), inference.values, plan.codes.countries)
+    titles = [*(titled(code, names["technology"][code]) for code in chosen), titled(product, names["product"][product])]
+    return triple_summary(test, table, titles, plan.pairs_at(lag))
+
+
+def _scan(study: SynergyStudy, scan: Scan, workers: int) -> None:
+    study.workspace.sweep([SCAN_PARTS], map(scan.part, scan.finished()))
+    blocks = scan.unfinished(workers)
     pairs = scan.pairs if blocks else []
-    advantages = files.read_advantages(plan, pairs)
     with study.drawn(pairs) as draws:
-        calls = {
-            block: partial(files.write_scan_part, plan, scan.lag, scan.top, block, advantages, draws)
-            for block in blocks
-        }
-        tasks = {block: Task(call, *costs.scanning(plan, pairs, len(block))) for block, call in calls.items()}
-        study.do("scan", [Step(task, scan.parts[block]) for block, task in tasks.items()])
-
-
-def _warn_of_few_samples(settings: SynergySettings) -> None:
-    if settings.samples < (needed := samples_needed(settings.alpha)):
-        log.warning(
-            "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.", settings.samples, needed
+        write = partial(
+            files.write_scan_part, study.plan, scan.lag, scan.top, files.read_advantages(study.plan, pairs), draws
+        )
+        study.do(
+            "scan", [Step(Task(partial(write, block), *scan.cost(len(block))), scan.part(block)) for block in blocks]
         )

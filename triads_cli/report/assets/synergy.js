@@ -1,59 +1,102 @@
-
-// The synergy report: the signal, and the best triples and links at a chosen region and lag.
-
-/** A labelled drop-down list, which calls `choose` with the position of its first and of every later choice. */
-function picker(name, labels, choose) {
-  const options = labels.map((label) => element("option", {}, label));
-  const select = element("select", { change: () => choose(select.selectedIndex) }, ...options);
-  choose(0);
-  return labels.length > 1 ? [element("label", {}, name, select)] : [];
-}
+// The synergy report: a region's countries, the strongest links, the paper's figures and the best triples.
 
 const field = (heading, name, more) => ({ heading, value: (row) => row[name], ...more });
 const numeric = (heading, name, more) => field(heading, name, { class: "number", ...more });
+const distinct = (values) => [...new Set(values)];
 
-function listing(id, noun, fields) {
-  const columns = [numeric("Rank", "rank"), ...fields];
-  const names = columns.filter((column) => !column.class);
-  const cell = (column, row) => element("td", { class: column.class }, column.class ? amount(column.value(row)) : column.value(row));
+/** A listing whose rows are searched by their product and technologies. A column may `show` other than its value. */
+function listing(id, noun, columns, isLeading = () => false) {
+  const titles = (row) => [row.product, row.technology, row.technology_a, row.technology_b].filter(Boolean);
+  const content = (column, row) => column.show?.(row) ?? (column.class ? amount(column.value(row)) : column.value(row));
+  const cells = (row) => columns.map((column) => element("td", { class: column.class }, content(column, row)));
   return new Listing(byId(id), {
     noun,
     columns,
-    sortedBy: 0,
-    row: (row) => element("tr", {}, ...columns.map((column) => cell(column, row))),
-    text: (row) => names.map((column) => column.value(row)).join(" "),
+    row: (row) => element("tr", { class: isLeading(row) ? "leading" : null }, ...cells(row)),
+    text: (row) => titles(row).join(" "),
+    names: (row) => titles(row).flatMap((title) => title.split(": ")),
   });
 }
 
-const triples = listing("triples", "triple", [
-  numeric("Mean p", "p"),
-  field("Product", "product"),
-  field("First technology", "technology_a"),
-  numeric("First link’s p", "p_a"),
-  field("Second technology", "technology_b"),
-  numeric("Second link’s p", "p_b"),
-  numeric("Countries", "countries", { descending: true }),
-]);
-
-const links = listing("best-links", "link", [
-  numeric("Mean p", "p"),
-  field("Technology", "technology"),
-  field("Product", "product"),
-  numeric("Assist", "assist", { descending: true }),
-]);
-
-function showTriples({ region, lag, best }) {
-  triples.fill(best);
-  showCommand("triples", { region, lag });
+/** Add a drop-down list to a row of controls, and return what tells its present value. */
+function control(id, key, title, options) {
+  byId(id).append(dropDown(key, title, options));
+  return () => chosen(key, options.map(([value]) => value));
 }
 
-function showLinks(lag) {
-  links.fill(report.links[lag]);
-  draw("links", report.charts.links, rowsOf(report.cells[lag]), { lag });
+function lagControl(id, key, lags = report.lags) {
+  const value = control(id, key, "Lag", lags.map((lag) => [String(lag), String(lag)]));
+  return () => Number(value());
 }
 
-const lags = Object.keys(report.links).sort((a, b) => a - b);
-const selections = report.signal.map(({ name, lag }) => `${name}, lag ${lag}`);
-byId("triple-choice").append(...picker("Region and lag", selections, (i) => showTriples(report.signal[i])));
-byId("link-choice").append(...picker("Lag", lags, (i) => showLinks(lags[i])));
-draw("signal", report.charts.signal, report.signal.map(({ best, ...row }) => row));
+if (report.regions.length) {
+  const scores = rowsOf(report.scores);
+  const region = control("region-choice", "region", "Region", report.regions.map(({ region }) => [region, region]));
+  const lag = lagControl("region-choice", "region-lag");
+  onAddress(["region", "region-lag"], () => {
+    const view = { region: region(), lag: lag() };
+    byId("region-name").textContent = `${view.region}, at lag ${view.lag}`;
+    draw("region", report.charts.region, matching(scores, view), view);
+  });
+}
+
+{
+  const columns = [
+    field("Technology", "technology"),
+    field("Product", "product"),
+    numeric("Correlation", "correlation", { descending: true }),
+    numeric("Adjusted p", "p_adjusted"),
+    field("Validated", "validated", { descending: true, show: (row) => (row.validated ? "yes" : "no") }),
+  ];
+  const table = listing("strongest", "link", columns, (row) => row.validated);
+  const links = rowsOf(report.links);
+  const lag = lagControl("link-choice", "link-lag");
+  onAddress(["link-lag"], () => table.fill(matching(links, { lag: lag() })));
+}
+
+{
+  const lag = lagControl("year-choice", "year-lag", distinct([...report.lags, ...report.years.map((row) => row.lag)]));
+  onAddress(["year-lag"], () => draw("years", report.charts.years, matching(report.years, { lag: lag() }), { lag: lag() }));
+  draw("signal", report.charts.signal, report.signal);
+}
+
+{
+  const regions = distinct(report.maps.map((view) => view.region));
+  const region = control("map-choice", "map", "Region", regions.map((region) => [region, region || "all links"]));
+  const lag = lagControl("map-choice", "map-lag");
+  onAddress(["map", "map-lag"], () => {
+    const view = { region: region(), lag: lag() };
+    const { chart, technology, product, share, validated } = detail(matching(report.maps, view)[0].detail);
+    const cell = (i) => ({ technology: technology[Math.floor(i / product.length)], product: product[i % product.length] });
+    draw("links", chart, share.map((_, i) => ({ ...cell(i), share: share[i], validated: validated[i] })), view);
+  });
+}
+
+{
+  const columns = (p, heading) => [
+    numeric("Rank", "rank"),
+    numeric("Mean p", "p"),
+    field("Product", "product"),
+    field("First technology", "technology_a"),
+    numeric(`Its link’s ${heading}`, `${p}_a`),
+    field("Second technology", "technology_b"),
+    numeric(`Its link’s ${heading}`, `${p}_b`),
+    numeric("Countries", "countries", { descending: true }),
+  ];
+  const thinnest = field("Thinnest support", "thinnest_value", { show: (row) => row.thinnest });
+  const tables = {
+    scan: listing("scan", "triple", [...columns("p_adjusted", "adjusted p"), thinnest]),
+    listed: listing("listed", "triple", columns("p", "mean p")),
+  };
+  const key = ({ region, lag }) => `${region}@${lag}`;
+  const options = report.rankings.map((view) => [key(view), `${view.name}, lag ${view.lag}`]);
+  const wanted = control("triple-choice", "triples", "Region and lag", options);
+  onAddress(["triples"], () => {
+    const view = report.rankings.find((view) => key(view) === wanted());
+    const rows = detail(view.detail);
+    const shown = rows.thinnest ? "scan" : "listed";
+    for (const id of Object.keys(tables)) byId(id).hidden = id !== shown;
+    tables[shown].fill(rowsOf(rows));
+    showCommand("triples", { region: view.region, lag: view.lag });
+  });
+}

@@ -1,72 +1,103 @@
-"""The synergy paper's figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
+"""The synergy figures as Vega-Lite specs without data: the page and `triads plot` each add the rows."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import pandas as pd
 
 from triads_cli.report import theme
 from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip, with_rows
 
-_HEAT = ["#ffffff", "#e3f2ee", "#5fb0c8", "#2561a8", "#1b1150"]
+_HEAT = ["rgba(46, 143, 208, 0)", "rgba(46, 143, 208, 1)"]  # translucent, to suit paper and a dark screen alike
 _LETTER_WIDTH = 7
+_PHI = quantity("phi", "share of triples with p ≤ α (φ)", axis={"format": "~%", "tickCount": 6})  # noqa: RUF001
 
 
-def signal(rows: list[Row], alpha: float) -> Spec:
-    """Figs. 1 to 3, from rows of `signal` that also carry the region's `name`."""
-    names, lags = list(dict.fromkeys(row["name"] for row in rows)), len({row["lag"] for row in rows})
-    legend = {"columns": 4, "labelLimit": 200, "symbolOpacity": 1}
+def region() -> Spec:
+    """Draw the countries behind a region's correlation, from rows of `scores`."""
+    axis = {"axis": {"tickMinStep": 1, "format": "d"}, "scale": {"nice": 6}}
+    place = {
+        "x": quantity("technology_score", "its technologies (standard deviations)", **axis),
+        "y": quantity("product_score", "its products (standard deviations)", **axis),
+    }
+    points = place | {"tooltip": tooltip(country="country")}
+    zero = {"datum": 0, "type": "quantitative"}
+    return {
+        "width": 440,
+        "height": 360,
+        "layer": [
+            *(guide("rule", {side: zero}, color=theme.PALE) for side in place),
+            mark("point", points, where="!datum.carries", color=theme.MUTED, size=45, strokeWidth=1.2),
+            mark("point", points, where="datum.carries", color=theme.ABOVE, size=70, filled=True, opacity=1),
+            mark(
+                "text",
+                place | {"text": category("country")},
+                where="datum.carries",
+                dx=7,
+                align="left",
+                fontSize=10,
+                limit=110,
+            ),
+        ],
+    }
+
+
+def signal(names: Sequence[str], lags: int, alpha: float, width: int = 760) -> Spec:
+    """Draw phi by lag (Figs. 1 to 3), from rows of `lags` that also carry one of the regions' `names`."""
     lag = {"field": "lag", "type": "ordinal", "title": "lag from technology to product (years)"}
-    series = {
+    place = {
         "x": lag | {"axis": {"labelAngle": 0}, "scale": {"paddingInner": 0.6, "paddingOuter": 0.3}},
         "xOffset": category("name", scale={"domain": names}),
-        "color": category("name", scale={"domain": names, "range": theme.SERIES}, legend=legend),
     }
-    phi = quantity("phi", "share of triples that are significant (φ)", axis={"format": "~%", "tickCount": 6})
-    points = {
-        "shape": category("name", scale={"domain": names, "range": theme.SHAPES}, legend=legend),
-        "tooltip": [*tooltip(name="region", lag="lag", year_pairs="year pairs"), quantity("phi", "φ", format=".2%")],
-    }
-    level = {"y": {"datum": alpha, "type": "quantitative"}}
+    spread = place | {"y": _PHI | {"field": "low"}, "y2": {"field": "high"}, "color": _series(names, theme.SERIES)}
     return {
         "transform": [
             {"calculate": "max(0, datum.phi - datum.phi_std)", "as": "low"},
             {"calculate": "min(1, datum.phi + datum.phi_std)", "as": "high"},
         ],
-        "width": max(420, min(240, 760 // lags) * lags),
+        "width": min(max(420, 240 * lags), width),
         "height": 300,
-        "layer": [
-            guide("rule", level, color=theme.INK, strokeDash=[3, 3]),
-            guide("text", level, text=f"chance, α = {alpha:g}", x="width", dx=6, align="left"),  # noqa: RUF001
-            mark("rule", series | {"y": phi | {"field": "low"}, "y2": {"field": "high"}}, opacity=0.6, strokeWidth=1.5),
-            mark("line", series | {"y": phi}, strokeWidth=1.5),
-            mark("point", series | points | {"y": phi}, filled=True, size=70, opacity=1),
-        ],
+        "layer": [mark("rule", spread, opacity=0.6, strokeWidth=1.5), *_lines(place, names, alpha)],
     }
 
 
-def links(shape: tuple[int, int], alpha: float) -> Spec:
-    """The heat map, from `HeatMap.cells`."""
-    rows, columns = shape
+def years(names: Sequence[str], alpha: float) -> Spec:
+    """Draw phi by year, from one lag's rows of `years` that also carry one of the regions' `names`."""
+    axis = {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 6}
+    year = {"field": "product_year", "type": "ordinal", "title": "year of the products", "axis": axis}
+    return {"width": 640, "height": 280, "layer": _lines({"x": year}, names, alpha)}
+
+
+def links(cells: pd.DataFrame, alpha: float) -> Spec:
+    """Draw the heat map of `SynergyResults.link_cells`."""
+    rows, columns = cells["technology"].nunique(), cells["product"].nunique()
     axis = {"labelLimit": 220, "labelFontSize": 10, "ticks": False, "domain": False, "labelPadding": 4}
-    # The scale reaches well past chance even where the data do not, so that noise stays pale.
+    # The scale reaches well past alpha even where the data do not, so that noise stays pale.
     scale = {"domain": {"unionWith": [0, min(1, 10 * alpha)]}, "range": _HEAT, "interpolate": "rgb", "type": "sqrt"}
     legend = {"format": "~%", "gradientLength": 320, "tickCount": 5, "titleLimit": 320}
     legend |= {"labelOverlap": "greedy", "labelSeparation": 10}  # the square root crowds the upper ticks
-    colour = quantity("share", "share of link tests that are significant", scale=scale, legend=legend)
-    cells = {
+    place = {
         "x": category("product", "products", sort=None, axis=axis | {"labelAngle": -55, "labelLimit": 170}),
         "y": category("technology", "technologies", sort=None, axis=axis),
-        "color": colour,
-        "tooltip": [
-            *tooltip(technology="technology", product="product"),
-            quantity("share", "significant", format="~%"),
+    }
+    colour = {
+        "color": quantity("share", "share of year pairs with p ≤ α", scale=scale, legend=legend),  # noqa: RUF001
+        "tooltip": [*tooltip(technology="technology", product="product"), quantity("share", "share", format="~%")],
+    }
+    return {
+        "width": min(26, 800 // columns) * columns,
+        "height": min(22, 520 // rows) * rows,
+        "layer": [
+            mark("rect", place | colour, stroke=theme.GRID, strokeWidth=0.4),
+            mark("circle", place, where="datum.validated > 0", color=theme.INK, size=35, opacity=1),
         ],
     }
-    size = {"width": min(26, 800 // columns) * columns, "height": min(22, 520 // rows) * rows}
-    return mark("rect", cells, stroke=theme.GRID, strokeWidth=0.4) | size
 
 
 def triples(rows: list[Row]) -> Spec:
-    """Table 1, from `SynergyResults.best_triples`."""
+    """Draw Table 1, from `SynergyResults.best_triples`. A scan's has its links' adjusted p."""
+    link_p, link_heading = ("p_adjusted", "Adjusted p") if rows[0].get("p_adjusted_a") else ("p", "Link's own p")
     row = {"y": category("rank", axis=None)}
     row_height, upper, lower = 42, -8, 8
     p, product = 0, 70
@@ -77,7 +108,7 @@ def triples(rows: list[Row]) -> Spec:
         "Mean p": p,
         "Product": product,
         "Technologies": technology,
-        "Link's own p": link,
+        link_heading: link,
         "Countries": countries,
     }
 
@@ -96,11 +127,33 @@ def triples(rows: list[Row]) -> Spec:
             cell(category("product"), product, limit=technology - product - 15),
             cell(category("technology_a"), technology, dy=upper, limit=link - technology - 15),
             cell(category("technology_b"), technology, dy=lower, limit=link - technology - 15),
-            cell(quantity("p_a", format=".2r"), link, dy=upper),
-            cell(quantity("p_b", format=".2r"), link, dy=lower),
+            cell(quantity(f"{link_p}_a", format=".2r"), link, dy=upper),
+            cell(quantity(f"{link_p}_b", format=".2r"), link, dy=lower),
             cell(quantity("countries", format=".1f"), countries),
         ],
     }
+
+
+def _series(names: Sequence[str], styles: Sequence[str]) -> Spec:
+    legend = {"columns": 3, "labelLimit": 200, "symbolOpacity": 1}
+    return category("name", scale={"domain": names, "range": styles}, legend=legend)
+
+
+def _lines(place: Spec, names: Sequence[str], alpha: float) -> list[Spec]:
+    """Return the layers of a line of phi for each region, over a dashed one at alpha."""
+    line, level = (
+        place | {"y": _PHI, "color": _series(names, theme.SERIES)},
+        {"y": {"datum": alpha, "type": "quantitative"}},
+    )
+    details = [*tooltip(name="region", lag="lag"), quantity("phi", "φ", format=".2%")]
+    return [
+        guide("rule", level, color=theme.INK, strokeDash=[3, 3]),
+        guide("text", level, text=f"α = {alpha:g}", x="width", dx=6, align="left"),  # noqa: RUF001
+        mark("line", line, strokeWidth=1.5),
+        mark(
+            "point", line | {"shape": _series(names, theme.SHAPES), "tooltip": details}, filled=True, size=70, opacity=1
+        ),
+    ]
 
 
 def _column_width(rows: list[Row], *fields: str, most: int) -> int:

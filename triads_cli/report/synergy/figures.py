@@ -3,43 +3,121 @@
 from triads_cli.errors import InputError
 from triads_cli.report.choice import Choice, one_of
 from triads_cli.report.printing import Figure
-from triads_cli.report.synergy import charts as synergy_charts
-from triads_cli.report.synergy.results import REGIONS, SynergyResults
-from triads_cli.report.synergy.tables import rows_of
-from triads_cli.report.theme import with_rows
-from triads_cli.text import percent
+from triads_cli.report.results import Row, matching, records
+from triads_cli.report.synergy import charts
+from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.report.synergy.sentences import p_text
+from triads_cli.report.theme import panel_title, with_rows
+from triads_cli.text import counted
 
 _TOP = 12
-_RANKING = "A mean p over the year pairs is a ranking, not a test."
+_DESCRIPTIVE = "φ describes the data and is not a test."
 
 
 def signal(results: SynergyResults, choice: Choice) -> Figure:
-    regions = [one_of("region", region, results.regions) for region in choice.regions] or results.regions
-    rows = [row for row in results.signal if row["region"] in regions]
-    subtitle = "Mean over the year pairs, with bars of one standard deviation."
-    return Figure(with_rows(synergy_charts.signal(rows, results.alpha), rows), "Synergy signal by lag", subtitle)
+    """Draw phi by lag, and with `beside` that of a second report next to it, as in the paper's Fig. 3."""
+    reports = [results, *([results.beside] if results.beside else [])]
+    rows = [own.same_years or own.signal for own in reports]
+    chosen = _of_regions([row for own in rows for row in own], choice)
+    names, years = _names(chosen), list(dict.fromkeys(map(years_note, reports)))
+    panels = [
+        with_rows(
+            charts.signal(names, len(own.lags), own.alpha, 760 // len(reports)), [row for row in mine if row in chosen]
+        )
+        for own, mine in zip(reports, rows, strict=True)
+    ]
+    spec = panels[0]
+    if results.beside:
+        titled = [panel | {"title": panel_title(_resolution(own))} for panel, own in zip(panels, reports, strict=True)]
+        spec = {"hconcat": titled, "resolve": {"scale": {"y": "shared"}}}
+    return Figure(spec, "The signal φ by lag", [*years, f"Bars are one standard deviation. {_DESCRIPTIVE}"])
+
+
+def years(results: SynergyResults, choice: Choice) -> Figure:
+    """Draw phi by year at one lag."""
+    rows = _of_regions(results.years, choice)
+    lag = one_of("lag", choice.lag, sorted({row["lag"] for row in rows}))
+    rows = matching(rows, lag=lag)
+    spec = with_rows(charts.years(_names(rows), results.alpha), rows)
+    return Figure(spec, f"The signal φ by year, lag {lag}", _DESCRIPTIVE)
+
+
+def region(results: SynergyResults, choice: Choice) -> Figure:
+    """Draw the countries behind one region's test."""
+    if "regions" not in results.tables:
+        raise InputError(
+            "An older version wrote this report, without the test of regions. Run `triads synergy report`."
+        )
+    if not (tested := matching(results.rows("regions"), tested=True)):
+        raise InputError("This report has no tested region. Name one under [[regions]] in a config.")
+    name = one_of("tested region", _one_region(choice), list(dict.fromkeys(row["region"] for row in tested)))
+    lag = one_of("lag", choice.lag, [row["lag"] for row in matching(tested, region=name)])
+    (row,) = matching(tested, region=name, lag=lag)
+    subtitle = [
+        f"Correlation {row['correlation']:.2f}, adjusted p = {p_text(row['p_adjusted'])}.",
+        "The named countries give half of what adds to it.",
+    ]
+    spec = with_rows(charts.region(), matching(results.rows("scores"), region=name, lag=lag))
+    return Figure(spec, f"{name}, lag {lag}", subtitle)
 
 
 def links(results: SynergyResults, choice: Choice) -> Figure:
-    lag = one_of("lag", choice.lag, results.lags)
-    spec = with_rows(synergy_charts.links(results.heat_map.shape, results.alpha), rows_of(results.link_cells(lag)))
-    subtitle = f"Each link is tested in each year pair. Chance alone makes up to {percent(results.alpha)} significant."
-    return Figure(spec, f"Links from technologies to products, lag {lag}", subtitle)
+    """Draw the heat map of all links, or of one region's."""
+    lag, name = one_of("lag", choice.lag, results.lags), _one_region(choice)
+    if name is not None and not results.regions:
+        raise InputError("This report has no regions. Name one under [[regions]] in a config.")
+    cells = results.link_cells(lag, name and one_of("region", name, results.regions))
+    subtitle = ["The colour describes the data and is not a test."]
+    subtitle += ["A dot marks a validated link."] if cells["validated"].any() else []
+    title = f"Links in {name}" if name else "Links from technologies to products"
+    return Figure(with_rows(charts.links(cells, results.alpha), records(cells)), f"{title}, lag {lag}", subtitle)
 
 
 def triples(results: SynergyResults, choice: Choice) -> Figure:
+    """Draw the table of one region's best triples, or of the scan's."""
+    name = one_of("region", _one_region(choice), list(dict.fromkeys(row["region"] for row in results.signal)))
+    own = matching(results.signal, region=name)
+    lag = one_of("lag", choice.lag, [row["lag"] for row in own])
+    rows = records(results.best_triples(name, lag, choice.top or _TOP))
+    title = f"The best of {f'the triples in {name}' if name in results.regions else own[0]['name']}, lag {lag}"
+    return Figure(
+        with_rows(charts.triples(rows), rows), title, "A mean p over the year pairs is a ranking, not a test."
+    )
+
+
+def years_note(results: SynergyResults) -> str:
+    """Say which years the comparison of lags is over."""
+    if not results.same_years:
+        return "These lags have no year in common, so a difference between them may come from the calendar."
+    row = results.same_years[0]
+    return f"Every lag is a mean over the {row['held']} of {row['years']}."
+
+
+def _one_region(choice: Choice) -> str | None:
     if choice.regions[1:]:
-        raise InputError("The table of triples shows one region. Give --region once.")
-    region = one_of("region", choice.regions[0] if choice.regions else None, results.regions)
-    lag = one_of("lag", choice.lag, results.region_lags(region))
-    rows = results.best_triples(region, lag, choice.top or _TOP)
-    title = f"The best of {REGIONS.get(region, f'the triples in {region}')}, lag {lag}"
-    return Figure(with_rows(synergy_charts.triples(rows), rows), title, _RANKING)
+        raise InputError("This figure shows one region. Give --region once.")
+    return choice.regions[0] if choice.regions else None
+
+
+def _of_regions(rows: list[Row], choice: Choice) -> list[Row]:
+    known = list(dict.fromkeys(row["region"] for row in rows))
+    regions = [one_of("region", name, known) for name in choice.regions] or known
+    return [row for row in rows if row["region"] in regions]
+
+
+def _names(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(row["name"] for row in rows))
+
+
+def _resolution(results: SynergyResults) -> str:
+    return f"{len(results.names['technology']):,} technologies, {counted(len(results.names['product']), 'product')}"
 
 
 # Each figure with the fields of `Choice` that it reads; the first is the default.
 FIGURES = {
-    "signal": (signal, {"regions"}),
-    "links": (links, {"lag"}),
+    "signal": (signal, {"regions", "beside"}),
+    "years": (years, {"regions", "lag"}),
+    "region": (region, {"regions", "lag"}),
+    "links": (links, {"regions", "lag"}),
     "triples": (triples, {"regions", "lag", "top"}),
 }

@@ -2,49 +2,69 @@
 
 from triads_cli.nulls.monte_carlo import samples_needed
 from triads_cli.report.page import render_page
-from triads_cli.report.results import Record, Row, Tables, matching
-from triads_cli.report.synergy import charts as synergy_charts
+from triads_cli.report.results import Record, Row, Tables, packed, records
+from triads_cli.report.synergy import charts, sentences
+from triads_cli.report.synergy.figures import years_note
 from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.synergy.findings import LINKED, STRONGEST_LINKS
+from triads_cli.synergy.shuffling import LEVEL
 from triads_cli.synergy.triples import ALL
 
-_LISTED = 100
-_LISTED_FROM_SCAN = 1000
+_LISTED_TRIPLES = 100
 
 
 def render(tables: Tables, record: Record) -> str:
-    results = SynergyResults(tables, record)
-    signal = [row | {"best": _best_triples(results, row)} for row in results.signal]
+    """Make the page. The browser reads each heat map and each ranking of triples only when it is chosen."""
+    results, scanned = SynergyResults(tables, record), "scan_top" in tables
+    names = list(dict.fromkeys(row["name"] for row in results.signal))
+    maps = [{"region": region or "", "lag": lag} for region in (None, *results.regions) for lag in results.lags]
+    rankings = [{name: row[name] for name in ("region", "name", "lag")} for row in results.signal]
+    details = [*(_heat_map(results, view) for view in maps), *(_ranking(results, view) for view in rankings)]
+    views = [view | {"detail": place} for place, view in enumerate([*maps, *rankings])]
+    told = sentences.region_sentences(results)
     data = {
-        "signal": signal,
-        "links": {lag: results.best_links(lag, _LISTED) for lag in results.lags},
-        "cells": {lag: results.link_cells(lag) for lag in results.lags},
+        "alpha": results.alpha,
+        "lags": results.lags,
+        "regions": [{"region": row["region"], "lag": row["lag"]} for row in told],
+        "scores": packed(tables["scores"], 3),
+        "links": packed(results.named(tables["strongest_links"])),
+        "signal": results.same_years or results.signal,
+        "years": results.years,
+        "maps": views[: len(maps)],
+        "rankings": views[len(maps) :],
         "charts": {
-            "signal": synergy_charts.signal(results.signal, results.alpha),
-            "links": synergy_charts.links(results.heat_map.shape, results.alpha),
+            "region": charts.region(),
+            "signal": charts.signal(names, len(results.lags), results.alpha),
+            "years": charts.years(names, results.alpha),
         },
     }
-    regions = [_summary(signal, region, results.alpha) for region in results.regions]
-    needed = samples_needed(results.alpha)
     return render_page(
-        "synergy", results, data, regions=regions, samples_needed=needed, scan_region=ALL, most_links=_LISTED
+        "synergy",
+        results,
+        data,
+        details=details,
+        headline=sentences.headline(results),
+        regions=told,
+        link_sentence=sentences.link_sentence(results),
+        scan_sentence=sentences.scan_sentence(results) if scanned else "",
+        years_note=years_note(results),
+        p_text=sentences.p_text,
+        level=LEVEL,
+        linked=LINKED,
+        samples_needed=samples_needed(results.alpha),
+        most_links=STRONGEST_LINKS,
+        most_triples=_LISTED_TRIPLES,
     )
 
 
-def _best_triples(results: SynergyResults, signal: Row) -> list[Row]:
-    most = _LISTED_FROM_SCAN if signal["region"] == ALL else _LISTED
-    return results.best_triples(signal["region"], signal["lag"], most)
+def _heat_map(results: SynergyResults, view: Row) -> Row:
+    cells = results.link_cells(view["lag"], view["region"] or None)
+    axes = {name: cells[name].unique().tolist() for name in ("technology", "product")}
+    return {"chart": charts.links(cells, results.alpha), **axes, **packed(cells[["share", "validated"]], 2)}
 
 
-def is_above_chance(signal: Row, alpha: float) -> bool:
-    """By more than the spread over year pairs, as in the paper. One pair has none, so phi must also be twice alpha.
-
-    This is a reading aid: triples share links, so their number gives no standard error.
-    """
-    return bool(signal["phi"] - (signal["phi_std"] or 0) > alpha and signal["phi"] >= 2 * alpha)
-
-
-def _summary(signal: list[Row], region: str, alpha: float) -> Row:
-    """A region at the lag of its highest phi, and the lags at which it clears chance."""
-    rows = matching(signal, region=region)
-    above = [row for row in rows if is_above_chance(row, alpha)]
-    return max(above or rows, key=lambda row: row["phi"]) | {"lags": len(rows), "lags_above": len(above)}
+def _ranking(results: SynergyResults, view: Row) -> Row:
+    best = results.best_triples(view["region"], view["lag"], _LISTED_TRIPLES)
+    if view["region"] == ALL:
+        best["thinnest"] = [sentences.thinnest_text(row) for row in records(results.tables["scan_top"][: len(best)])]
+    return packed(best)

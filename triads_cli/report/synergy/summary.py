@@ -1,78 +1,140 @@
-"""The few lines that `report` and `scan` print."""
+"""What `report`, `scan` and `explain` print."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from triads_cli.kernels.assist.scan import ENOUGH_COUNTRIES
-from triads_cli.report.results import records
-from triads_cli.synergy.panels import spans
-from triads_cli.synergy.triples import RANDOM
-from triads_cli.text import aligned, counted
+from triads_cli.report.results import matching, records
+from triads_cli.report.synergy import sentences
+from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.synergy.interaction import CELLS, FEWEST_IN_CELL, TripleTest
+from triads_cli.synergy.panels import INPUTS, Pair, spans
+from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
+from triads_cli.text import aligned, counted, listed
 
 _SHOWN = 10
 _SHOWN_COUNTRIES = 5
-_CODES = ("technology_a", "technology_b", "product")
-_HEADINGS = {"phi_std": "spread", "p": "mean p", "p_a": "link a", "p_b": "link b"}
+_WIDTH = 110
+_CELL_NAMES = ("neither", "A only", "B only", "both")
 
 
-def report_summary(plan: Any, signal: pd.DataFrame, folder: Path) -> str:
-    settings = plan.settings
+def report_summary(results: SynergyResults, folder: Path) -> str:
+    """Lead with the verdicts of the permutation test."""
+    overview, names = results.rows("overview"), results.names
     heading = (
-        f"{len(plan.contents.countries):,} countries, {len(plan.codes.technologies):,} technologies, "
-        f"{counted(len(plan.codes.products), 'product')}, {counted(len(plan.pairs), 'year pair')}, "
-        f"{settings.samples:,} samples."
+        f"{max(row['countries'] for row in overview):,} countries, {len(names['technology']):,} technologies, "
+        f"{counted(len(names['product']), 'product')}, lag {spans(row['lag'] for row in overview)}."
     )
-    rows = sorted(records(signal), key=lambda row: (row["region"] != RANDOM, row["region"], row["lag"]))
-    shown = ("region", "lag", "phi", "phi_std", "year_pairs", "motifs")
-    paragraphs = [
-        "\n".join([heading, *_left_out(plan)]),
-        f"The share phi of motifs with p <= {settings.alpha}; chance alone gives about {settings.alpha:.2g}:\n"
-        + _table(rows, shown),
-        f"Open {folder / 'index.html'}. The tables are beside it.",
-    ]
-    return "\n\n".join(paragraphs)
+    regions = [f"{row['region']}: {row['verdict']}. {row['details']}" for row in sentences.region_sentences(results)]
+    strongest = results.tables["strongest_links"]
+    validated = strongest[strongest["validated"]].sort_values("correlation", ascending=False, kind="stable")
+    shown = ["technology", "product", "lag", "correlation", "p_adjusted"]
+    links = results.named(validated.drop_duplicates(shown[:2])[:_SHOWN])[shown].to_numpy().tolist()
+    return _paragraphs(
+        "\n".join([heading, *_left_out(results)]),
+        _wrapped(f"{sentences.headline(results)}."),
+        "\n".join(_wrapped(region, "  ") for region in regions)
+        or "No region is named. Add [[regions]] to a config: a block of activities is easier to find than one link.",
+        _wrapped(sentences.link_sentence(results)),
+        aligned([*shown[:-1], "adjusted p"], links) if links else "",
+        f"Open {folder / 'index.html'}. The tables are beside it, with the paper's phi. They name countries.",
+    )
 
 
-def scan_summary(plan: Any, tables: Mapping[str, pd.DataFrame], folder: Path) -> str:
-    (signal,), best = records(tables["signal"]), records(tables["top"][:_SHOWN])
-    years = spans(pair.technology_year for pair in plan.pairs_at(signal["lag"]))
+def scan_summary(results: SynergyResults, folder: Path) -> str:
+    """Show the best triples, and say whether any of their links passed a test."""
+    (signal,), top = results.rows("scan_signal"), results.tables["scan_top"]
+    years = spans(row["technology_year"] for row in results.rows("scan_years"))
     spread = "" if signal["phi_std"] is None else f" +- {signal['phi_std']:.2g}"
-    for row in best:
-        row |= {column: _code_and_label(row, column) for column in _CODES}
-    paragraphs = [
-        f"All {counted(signal['motifs'], 'motif')} at lag {signal['lag']}, "
-        f"in {counted(signal['year_pairs'], 'year pair')} ({years}): phi = {signal['phi']:.3g}{spread}.\n"
-        f"In one year pair, {signal['phi'] * signal['motifs']:,.0f} have p <= {plan.settings.alpha} on average, "
-        f"and chance alone would give about {signal['expected_by_chance']:,.0f}.",
-        "The best by mean p. That is a ranking, not a test: among so many, some come first by chance.\n"
-        f"Ties go to motifs that {ENOUGH_COUNTRIES} or more countries hold, then to the furthest above all samples.\n"
-        + _table(best, (*_CODES, "p", "p_a", "p_b", "countries")),
-        f"The best {len(tables['top']):,} are in {folder / 'top.csv'}.",
+    shown = ("technology_a", "technology_b", "product", "p", "p_adjusted_a", "p_adjusted_b", "countries")
+    best = [
+        [*(named[column] for column in shown), sentences.thinnest_text(row)]
+        for named, row in zip(records(results.named(top[:_SHOWN])), records(top[:_SHOWN]), strict=True)
     ]
-    return "\n\n".join(paragraphs)
+    headings = [
+        "technology a",
+        "technology b",
+        "product",
+        "mean p",
+        "link a",
+        "link b",
+        "countries",
+        "thinnest support",
+    ]
+    return _paragraphs(
+        f"All {counted(signal['motifs'], 'triple')} at lag {signal['lag']}, "
+        f"in {counted(signal['year_pairs'], 'year pair')} ({years}): phi = {signal['phi']:.3g}{spread}.",
+        _wrapped(sentences.scan_sentence(results)),
+        aligned(headings, best),
+        _wrapped(
+            'The mean p is a ranking, not a test. "link a" and "link b" are the adjusted p of the two links. '
+            '"countries" hold all three activities, and the thinnest support is the least that one of them has in '
+            "either technology."
+        ),
+        f"The best {len(top):,} are in {folder / 'top.csv'}.",
+    )
 
 
-def _left_out(plan: Any) -> list[str]:
+def triple_summary(test: TripleTest, table: pd.DataFrame, titles: Sequence[str], pairs: Sequence[Pair]) -> str:
+    """Show one triple's test and its four cells of countries. `titles` name its technologies and its product."""
+    cells = {_CELL_NAMES[cell]: table[table["cell"] == cell] for cell in reversed(CELLS)}
+    sizes = [[name, len(own), own["rca_product"].median()] for name, own in cells.items()]
+    ordered = table.sort_values(["cell", "rca_product"], ascending=False, kind="stable")
+    countries = ordered.assign(cell=[_CELL_NAMES[cell] for cell in ordered["cell"]]).to_numpy().tolist()
+    headings = [
+        "country",
+        "holds",
+        "RCA in A",
+        "value in A",
+        "RCA in B",
+        "value in B",
+        "RCA in product",
+        "value in product",
+    ]
+    years = (spans(years) for years in zip(*pairs, strict=True))
+    return _paragraphs(
+        _wrapped("A is {}, B is {}, and the product is {}.".format(*titles)),
+        _wrapped(_triple_verdict(test, [name for name, own in cells.items() if len(own) < FEWEST_IN_CELL])),
+        _wrapped(
+            "This test is only for a triple chosen before looking at the data. It is not valid for one taken from the "
+            "scan or from a report's ranking, which come first partly by chance."
+        ),
+        aligned(["holds", "countries", "median RCA in product"], sizes),
+        "Means over the technologies of {} and the products of {}. An RCA of 1 or more is holding.\n".format(*years)
+        + aligned(headings, countries),
+    )
+
+
+def _triple_verdict(test: TripleTest, thin: Sequence[str]) -> str:
+    if thin:
+        return f"Cannot test: each cell needs {FEWEST_IN_CELL} countries, and too few hold {listed(thin)}."
+    if len(test.countries) < FEWEST_COUNTRIES:
+        return f"Cannot test with fewer than {FEWEST_COUNTRIES} countries."
+    figures = f"p = {sentences.p_text(test.p)}, partial correlation {test.correlation:.2f}"
+    if test.needs_both:
+        return f"Holding both technologies gives more than their separate effects add up to ({figures})."
+    return f"No evidence that holding both technologies gives more than their separate effects add up to ({figures})."
+
+
+def _left_out(results: SynergyResults) -> list[str]:
     lines = []
-    for name, side in plan.contents.sides.items():
-        if shares := side.left_out:
-            largest = ", ".join(f"{code} {share:.1%}" for code, share in list(shares.items())[:_SHOWN_COUNTRIES])
-            rest = f" and {len(shares) - _SHOWN_COUNTRIES:,} more" if len(shares) > _SHOWN_COUNTRIES else ""
+    for name in INPUTS:
+        if rows := matching(results.rows("countries"), input=name):
+            largest = ", ".join(f"{row['country']} {row['share']:.1%}" for row in rows[:_SHOWN_COUNTRIES])
+            rest = f" and {len(rows) - _SHOWN_COUNTRIES:,} more" if len(rows) > _SHOWN_COUNTRIES else ""
+            share = sum(row["share"] for row in rows)
             lines.append(
-                f"Left out, as only the {name} have them ({sum(shares.values()):.1%} of the value): {largest}{rest}."
+                _wrapped(f"Left out, as only the {name} have them ({share:.1%} of the value): {largest}{rest}.")
             )
     return lines
 
 
-def _code_and_label(row: Mapping[str, str], column: str) -> str:
-    code = row[column]
-    label = row.get(f"{column}_label", code)
-    return code if label == code else f"{code} {label}"
+def _wrapped(text: str, indent: str = "") -> str:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.fill(printable, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
-def _table(rows: list[dict[str, Any]], shown: Sequence[str]) -> str:
-    headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in shown]
-    return aligned(headings, [[row[name] for name in shown] for row in rows])
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
