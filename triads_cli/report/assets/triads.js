@@ -256,7 +256,7 @@ function showLayer() {
     showTable("given", given, [observed, before, expected(`Expected ${words}`, (row) => row), explained, ...ratioColumns(given).slice(0, -1)]);
     byId("given").hidden = usual.length === 0;
     byId("given").querySelector(".wide").hidden = given.length === 0;
-    byId("given-notes").textContent = details.givenNotes.length ? `Counts cannot be tested here. ${details.givenNotes.join(" ")}` : "";
+    byId("given-notes").textContent = details.givenNotes.length ? `Some counts cannot be tested. ${details.givenNotes.join(" ")}` : "";
   }
 
   const checks = details.sensitivity.sort(([a], [b]) => a - b).map(([position, low, high, holds, failsWithout]) => {

@@ -95,13 +95,15 @@ def profile(results: TriadResults, choice: Choice) -> Figure:
     elif statistic == "count":
         subtitle = [f"Count of each triad against {samples} with the same degrees: the calibrated test."]
     else:
-        subtitle, models = ["The money test of each closed triad, as its t. It needs no model."], models[-1:]
+        subtitle, models = ["The money test of each closed triad, as its t."], models[-1:]
     if rule == "verdict":
         subtitle += ["Ringed: near the threshold."] if matching(rows, borderline=True) else []
         untested = matching(_rows_of(results.tables["findings"], [key]), statistic=statistic, tested=False)
         subtitle += [f"Not testable under the {row['model']} model." for row in untested if row["model"] in models]
-    subtitle += ["Some amounts are withheld."] if any(row.get("withheld") for row in rows) else []
-    return Figure(with_rows(paper_charts.profile(models, rule), rows), title, textwrap.wrap(" ".join(subtitle), _LINE))
+    elif any(row.get("withheld") for row in rows):
+        subtitle.append("Some amounts are withheld.")
+    spec = paper_charts.profile(models, rule, "Money" if rule == "verdict" and statistic != "count" else "")
+    return Figure(with_rows(spec, rows), title, textwrap.wrap(" ".join(subtitle), _LINE))
 
 
 def shares(results: TriadResults, choice: Choice) -> Figure:

@@ -137,7 +137,7 @@ def _details(results: TriadResults, keys: list[LayerKey], notes: list[list[str]]
         checks[key].append(
             [TOPICS.index(topic), row["ratio_min"], row["ratio_max"], row["holds"], row["fails_without"]]
         )
-    given = results.effects[(results.effects["baseline"] == "given") & (results.effects["measure"] == "count")]
+    given = results.effects[(results.effects["baseline"] == "given") & (results.effects["measure"] != "money")]
     given = given[~given["tested"]]
     given_notes = _by_layer(given[["layer", "period", "note"]].drop_duplicates())
 

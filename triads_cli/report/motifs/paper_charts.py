@@ -48,11 +48,11 @@ def patterns() -> Spec:
     }
 
 
-def profile(models: Sequence[str], rule: str) -> Spec:
-    """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`."""
+def profile(models: Sequence[str], rule: str, title: str = "") -> Spec:
+    """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`. `title` replaces a lone model's."""
     layers = _profile_layers(rule, _PANELS_WIDTH // len(models))
     panels = {
-        _title(model): {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
+        title or _title(model): {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
         for model in models
     }
     return _beside_triads(panels, shared=("x", "color", "shape"))

@@ -12,7 +12,7 @@ from triads_cli.data.arrays import Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.counts import NO_TRIADS
 from triads_cli.report.motifs.topics import TOPICS, Topic
-from triads_cli.report.results import Results, Row, records
+from triads_cli.report.results import Results, Row, matching, records
 from triads_cli.text import listed
 
 MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
@@ -176,8 +176,7 @@ class TriadResults(Results):
     def with_triads(self) -> set[LayerKey]:
         """The layers in which some three nodes are connected."""
         motifs = self.tables["motifs"]
-        motifs = motifs[motifs["statistic"] == self.statistics[0]]  # counts, if measured, are never withheld
-        occurs = motifs.loc[motifs["observed"].to_numpy(float) != 0, ["layer", "period"]].drop_duplicates()
+        occurs = motifs.loc[(motifs["statistic"] == "count") & (motifs["observed"] > 0), ["layer", "period"]].drop_duplicates()
         return set(map(LayerKey, occurs["layer"].tolist(), occurs["period"].tolist()))
 
     @cached_property
@@ -194,6 +193,12 @@ class TriadResults(Results):
                     rows += [] if topic.is_open else [keys | ratios | {"outcome": side if row["is_common"] else "none"}]
         return trend
 
+    @cached_property
+    def band_fingerprints(self) -> dict[LayerKey, str]:
+        """The triads whose counts lie outside the published band under the strictest model, as in `+3 -6`."""
+        rows = matching(self.rows("findings"), model=self.models[-1], statistic="count")
+        return {LayerKey(row["layer"], row["period"]): row["band_fingerprint"] or "" for row in rows}
+
     def ranked(self, period: str) -> list[LayerKey]:
         """A period's own layers: by their largest finding, weak ones after the others, and then by their links."""
 
@@ -201,7 +206,10 @@ class TriadResults(Results):
             found = ((True, not effect.is_weak, effect.size) for effect in leading(self.findings.get(key, ())))
             return max(found, default=(False, False, 0.0)), self.layers[key]["links"]
 
-        return sorted(self.own_layers[period], key=strength, reverse=True)
+        def outside_the_band(key: LayerKey) -> tuple[int, int]:
+            return len(self.band_fingerprints.get(key, "").split()), self.layers[key]["links"]
+
+        return sorted(self.own_layers[period], key=strength if self.is_calibrated else outside_the_band, reverse=True)
 
 
 def leading(findings: Iterable[Effect]) -> list[Effect]:

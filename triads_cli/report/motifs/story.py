@@ -233,7 +233,7 @@ def _headline(results: TriadResults, period: str, found: list[LayerKey], shared:
     standing = [key for key in found if any(_stands_out(results, effect) for effect in results.findings[key])]
     if standing:
         names = [results.title(key.name) for key in standing]
-        if names[4:] or sum(map(len, names)) > 60:
+        if names[5:] or sum(map(len, names)) > 60:
             names = [f"{len(names):,} of {len(results.own_layers[period]):,} layers"]
         return f"{listed(names)} {'stand' if standing[1:] else 'stands'} out from chance"
     if any(_test_of(results, period, topic).get("exceeds_chance") for topic in results.topics):
@@ -413,8 +413,10 @@ def _published_story(results: TriadResults, period: str) -> Story:
 
 
 def _gap(first: Effect, last: Effect) -> float:
-    """Return the factor between the nearest ends of two intervals, which is below 1 if they overlap."""
-    return max(first.ratio_low / last.ratio_high, last.ratio_low / first.ratio_high)
+    """Return how far a ratio moved, as a share of the move at which the two intervals would just part."""
+    lower, upper = sorted((first, last), key=lambda effect: effect.ratio)
+    leeway = (lower.ratio_high - lower.ratio) + (upper.ratio - upper.ratio_low)
+    return (upper.ratio - lower.ratio) / leeway if leeway > 0 else 0
 
 
 def _trend_statement(
