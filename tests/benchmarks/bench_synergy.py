@@ -14,7 +14,7 @@ import numpy as np
 from tests.benchmarks.measuring import timed
 from tests.synergy.reference import paper_panel
 from triads_cli.example.panels import write_panels
-from triads_cli.pipeline.synergy.study import Study
+from triads_cli.pipeline.synergy.study import SynergyStudy
 
 
 def write_panel(path, seed, activities):

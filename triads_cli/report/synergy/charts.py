@@ -16,7 +16,7 @@ _PHI = quantity("phi", "share of triples with p ≤ α (φ)", axis={"format": "~
 
 def region() -> Spec:
     """Draw the countries behind a region's correlation, from rows of `scores`."""
-    axis = {"axis": {"tickMinStep": 1, "format": "d"}, "scale": {"nice": 6}}
+    axis = {"axis": {"tickMinStep": 1, "tickCount": 6, "format": "d"}, "scale": {"nice": 4}}
     place = {
         "x": quantity("technology_score", "its technologies (standard deviations)", **axis),
         "y": quantity("product_score", "its products (standard deviations)", **axis),

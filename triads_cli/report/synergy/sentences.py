@@ -22,7 +22,9 @@ def headline(results: SynergyResults) -> str:
             if len(linked) <= _MOST_NAMED
             else f"{len(linked)} of {len(results.regions)} regions"
         )
-        return f"Technologies and products go together in {where}"
+        is_fragile = all(row["note"] == RESTS_ON_ONE for row in matching(results.rows("regions"), verdict=LINKED))
+        caveat = ", but that rests on a single country" if is_fragile else ""
+        return f"Technologies and products go together in {where}{caveat}"
     if links:
         rest = ", but no region does" if results.regions else ""
         return (
@@ -88,9 +90,9 @@ def _region(rows: list[Row]) -> Row:
     tested, linked = matching(rows, tested=True), matching(rows, verdict=LINKED)
     row = (linked or tested or rows)[0]
     if linked:
-        lags = f"lag{'s' if linked[1:] else ''} {spans(own['lag'] for own in linked)}"
-        others = spans(own["lag"] for own in rows if own not in linked)
-        verdict, details = f"linked at {lags}" + (f", and not at {others}" if others else ""), _evidence(row)
+        others = [own for own in rows if own not in linked]
+        verdict = f"linked at {_lags(linked)}" + (f", but not at {_lags(others)}" if others else "")
+        details = _evidence(row)
     elif tested:
         is_confounded = all(own["note"] == CONFOUNDED for own in tested)
         low, high = (f"{end(own['correlation'] for own in tested):.2f}" for end in (min, max))
@@ -110,6 +112,12 @@ def _region(rows: list[Row]) -> Row:
         "verdict": verdict,
         "details": details,
     }
+
+
+def _lags(rows: list[Row]) -> str:
+    lags = [row["lag"] for row in rows]
+    is_range = len(lags) > 2 and lags[-1] - lags[0] == len(lags) - 1
+    return f"lag{'s' if lags[1:] else ''} {spans(lags) if is_range else listed(lags)}"
 
 
 def _evidence(row: Row) -> str:
