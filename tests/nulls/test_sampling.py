@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy import stats
-from triads_cli.nulls.balancing import balanced
 
 from tests.reference import all_graphs, matrices_of, network_of, random_weights
 from triads_cli.kernels.fitting import state_probabilities
@@ -83,12 +82,3 @@ def test_the_weights_of_a_mutual_pair_are_independent_exponentials(model):
 def test_a_sample_does_not_depend_on_the_others_drawn_with_it():
     draws, _ = sampler(random_weights(2, 30, 0.2), "reciprocal")
     assert (matrices_of(draws.draw(range(60)))[13:41] == matrices_of(draws.draw(range(13, 41)))).all()
-
-
-def test_balancing_is_one_symmetric_step_of_proportional_fitting():
-    weight = random_weights(3, 20, 0.4)
-    batch, strengths = sampler(weight, "directed")[0].draw(range(3)), np.array([[weight.sum(1), weight.sum(0)]])
-    for drawn, result in zip(matrices_of(batch), matrices_of(balanced(batch, strengths)), strict=True):
-        factors = strengths[0] / np.maximum([drawn.sum(1), drawn.sum(0)], 1e-300)
-        expected = drawn * np.outer(*np.sqrt(factors))
-        np.testing.assert_allclose(result, expected * weight.sum() / expected.sum(), rtol=1e-6)

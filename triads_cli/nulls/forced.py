@@ -11,6 +11,7 @@ import numpy as np
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
 from triads_cli.errors import FitError
+from triads_cli.nulls.models import Model
 
 # Sets of states that make a 0/1 matrix whose margins the reciprocal degrees fix.
 RECIPROCAL_VIEWS = ((OUT,), (MUTUAL,), (OUT, MUTUAL), (OUT, IN), (OUT, IN, MUTUAL))
@@ -85,3 +86,9 @@ def levels_from_program(level: Floats, free_directions: Floats, likely: Bools, d
         raise FitError("the forced links could not be determined")
     extra = np.round(free_directions @ solution.x[:directions] * 64) / 64
     return np.asarray(level * np.ceil(4 * np.abs(extra).max() + 2) + extra)
+
+
+def levels_from_degrees(model: Model, degrees: Floats, sizes: Floats) -> Floats:
+    """Return the levels that inequalities prove for classes of `sizes` nodes with these degrees."""
+    views = RECIPROCAL_VIEWS if model.fixes_reciprocity else DIRECTED_VIEWS
+    return levels_from_views(np.pad(degrees, ((0, 3 - len(degrees)), (0, 0))), sizes, views)
