@@ -24,7 +24,7 @@ fit = $(TRIADS) fit $(call quoted,INPUT) -o $(call quoted,OUT) $(call option,--c
 later = $(TRIADS) $(1) $(call quoted,OUT) $(COMMON)
 need_input = $(if $(value INPUT),,$(error Name the flows: make $@ INPUT=flows.csv OUT=out/mine))
 
-.PHONY: demo all fit sample count report paper test lint bench calibration
+.PHONY: demo all fit sample count report paper test test-kernels lint bench calibration
 
 demo: $(VENV)/.installed
 	$(MAKE) --no-print-directory all INPUT=data_samples/flows.csv OUT=out/demo CONFIG=configs/demo.toml
@@ -59,6 +59,12 @@ paper: out/paper-data/flows.csv
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
+# Compiled code checks no bounds, and takes other paths on other processors.
+KERNEL_TESTS := tests/nulls tests/motifs tests/synergy/test_measures.py
+test-kernels: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+	NUMBA_CPU_NAME=generic $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -89,7 +95,13 @@ $(VENV)/.installed-test: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[test]'
 	@touch $@
 
-$(VENV)/.installed-lint: $(VENV)/.installed-test
+$(VENV)/.installed-# Compiled code checks no bounds, and takes other paths on other processors.
+KERNEL_TESTS := tests/nulls tests/motifs tests/synergy/test_measures.py
+test-kernels: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+	NUMBA_CPU_NAME=generic $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+
+lint: $(VENV)/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[lint]'
 	@touch $@
 

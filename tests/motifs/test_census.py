@@ -39,7 +39,7 @@ def test_random_graphs_against_brute_force(seed, nodes, density):
     assert_matches_brute_force(random_weights(seed, nodes, density))
 
 
-@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004), (2300, 0.001)])
+@pytest.mark.parametrize(("nodes", "density"), [(64, 0.3), (65, 0.3), (513, 0.01), (1100, 0.004), (2300, 0.002)])
 def test_both_engines_against_networkx(nodes, density):
     weight = random_weights(nodes, nodes, density)
     known = nx.triadic_census(nx.DiGraph(weight > 0))
@@ -48,6 +48,25 @@ def test_both_engines_against_networkx(nodes, density):
     for counts in (by_bits[0], by_triangles[0], census(batch, ["count"])[0]):
         assert counts[0].tolist() == [known[triad.code] for triad in TRIADS]
     np.testing.assert_allclose(by_bits[1], by_triangles[1], rtol=1e-9, atol=1e-7)
+
+
+def test_both_engines_agree_where_rows_are_long_and_full():
+    """Two hubs share 9,000 users, which is more than the partial counts of one pass can hold."""
+    users = np.arange(2, 9002)
+    source, target = np.concatenate([[0], 0 * users, 0 * users + 1]), np.concatenate([[1], users, users])
+    batch = as_sampled(Network(9002, source, target, np.random.default_rng(0).random(len(source))).batch())
+    by_bits, by_triangles = bit_rows.counts_and_fluxes(batch), walks.counts_and_fluxes(batch)
+    assert by_bits[0][0, 4] == 9000
+    np.testing.assert_allclose(by_bits, by_triangles, rtol=1e-9, atol=1e-5)
+
+
+@pytest.mark.parametrize("density", [0.1, 0.7])
+def test_participation_in_dense_samples_is_that_of_the_walk(density):
+    batch = as_sampled(network_of(random_weights(0, 150, density)).batch())
+    for triad in range(1, 14):
+        walked = participation(batch._replace(weight=batch.weight.astype(float)), 0, triad)
+        np.testing.assert_allclose(participation(batch, 0, triad), walked, rtol=1e-5, atol=1e-6)
+        np.testing.assert_array_equal(participation(batch._replace(weight=np.empty(0)), 0, triad), walked * [1, 0])
 
 
 def test_a_tiny_observed_flux_is_exact_beside_a_huge_one():

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from triads_cli.kernels.arrays import Array, Bools, Floats, Index, Ints, aligned_zeros
+from triads_cli.kernels.arrays import Array, Bools, Floats, Index, Ints
 
-__all__ = ["Array", "Bools", "Floats", "Index", "Ints", "aligned_zeros", "classes_of"]
+__all__ = ["Array", "Bools", "Floats", "Index", "Ints", "classes_of"]
 
 
 def classes_of(features: Floats) -> tuple[Ints, Ints, Floats]:

@@ -37,10 +37,11 @@ class Network:
 
     @property
     def mutual(self) -> Bools:
+        """Whether each link is returned."""
         return self._by_pair[1]
 
     def margins(self, chosen: Bools | slice = slice(None), weight: Floats | None = None) -> Floats:
-        """Each node's out-degree and in-degree on the chosen links, or its strengths if `weight` is given."""
+        """Return each node's out-degree and in-degree on the chosen links, or its strengths if `weight` is given."""
         amounts = None if weight is None else weight[chosen]
         return np.array([np.bincount(end[chosen], amounts, self.nodes) for end in (self.source, self.target)], float)
 
@@ -50,6 +51,7 @@ class Network:
         return np.vstack([self.margins(~self.mutual), self.margins(self.mutual)[0]])
 
     def batch(self) -> Batch:
+        """Return the network as a batch of one, for the kernels."""
         order, mutual = self._by_pair
         order = order[np.argsort(mutual[order], kind="stable")]
         offsets = np.array([0, self.links - mutual.sum(), self.links])

@@ -29,10 +29,11 @@ class Batch(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of networks."""
         return len(self.offsets) // 2
 
-    def single(self, index: int) -> "Batch":
-        """A copy of one of the networks."""
+    def single(self, index: Index) -> "Batch":
+        """Return a copy of one of the networks."""
         offsets = self.offsets[2 * index : 2 * index + 3]
         links = slice(offsets[0], offsets[2])
         source, target, weight = self.source[links].copy(), self.target[links].copy(), self.weight[links].copy()

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from triads_cli.kernels.jit import inlined
 
 _LOG_2 = math.log(2)
+_BITS_OF_ONE = 1023 << 52
 _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ARTANH_SERIES = tuple(1 / power for power in range(17, 0, -2))
 
@@ -66,8 +67,10 @@ def lowest_bit(_typing: Any, _word: Any) -> Any:
 def log_of_positive(x: float) -> float:
     """Return the logarithm to about 1e-14, by plain arithmetic: a loop over libm's cannot use vector instructions."""
     bits = np.float64(x).view(np.int64)
-    twos = (bits - _BITS_OF_ROOT_HALF) >> 52
-    near_one = np.int64(bits - (twos << 52)).view(np.float64)
+    shifted = np.uint64(bits + (_BITS_OF_ONE - _BITS_OF_ROOT_HALF))
+    near_one = np.int64(np.int64(shifted & np.uint64(2**52 - 1)) + _BITS_OF_ROOT_HALF).view(np.float64)
+    # Under the exponent of 2^52 an integer is the last digits of a float, which spares AVX2 a conversion that it lacks.
+    twos = np.uint64(shifted >> np.uint64(52) | np.uint64(0x433 << 52)).view(np.float64) - (2.0**52 + 1023)
     ratio = (near_one - 1) / (near_one + 1)
     series = 0.0
     for coefficient in _ARTANH_SERIES:

@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from triads_cli.cache import cache_version, checksum_of, discard_unless_sealed, seal
 
@@ -45,6 +46,11 @@ def inlined(function: Function) -> Function:
     for_types = compiled.get_call_template
     compiled.get_call_template = lambda arguments, named: for_types(tuple(map(numba.types.unliteral, arguments)), named)
     return cast(Function, compiled)
+
+
+def processor() -> tuple[str, str, str]:
+    """Return the system, the name and the features of the processor that numba compiles for, as LLVM names them."""
+    return cast(tuple[str, str, str], cpu_target.target_context.codegen().magic_tuple())
 
 
 def _cached(function: Function, **options: Any) -> Function:
@@ -81,8 +87,7 @@ def _cache_in(folder: Path, dispatcher: Any) -> None:
 
 
 def _folder_for(dispatcher: Any, signature: Any) -> Path:
-    processor = dispatcher.targetctx.codegen().magic_tuple()
-    circumstances = dispatcher.__module__, signature, processor, sys.version, numba.config.BOUNDSCHECK, _SOURCES
+    circumstances = dispatcher.__module__, signature, processor(), sys.version, numba.config.BOUNDSCHECK, _SOURCES
     return _cache() / f"{dispatcher.__name__}-{hashlib.sha256(repr(circumstances).encode()).hexdigest()[:16]}"
 
 

@@ -43,6 +43,7 @@ class Drawn(NamedTuple):
 
 
 def room_for(samples: int, round_size: int, links: float) -> Drawn:
+    """Make room for this many samples of a model with this many links on average."""
     source, target = np.empty((2, _most(samples * links)), np.uint32)
     found = np.empty((2 * round_size, _most(links) + BUFFER), np.uint64)
     return Drawn(np.zeros(2 * samples + 1, np.int64), source, target, found, np.empty(len(found), np.uint32))
@@ -62,7 +63,7 @@ def _check_room(drawn: Drawn, count: Index) -> None:
 
 @inlined
 def _add_sample(drawn: Drawn, index: int, sample: int, node: Ints) -> None:
-    """Makes a sample of the round the batch's network `index`. `node` undoes the sampler's own numbering."""
+    """Make a sample of the round the batch's network `index`. `node` undoes the sampler's own numbering."""
     offsets, source, target, found, filled = drawn
     one, half = np.uint64(1), np.uint64(32)
     one_way, mutual = found[2 * sample, : filled[2 * sample]], found[2 * sample + 1, : filled[2 * sample + 1]]
@@ -84,7 +85,7 @@ def _add_sample(drawn: Drawn, index: int, sample: int, node: Ints) -> None:
 
 @inlined
 def _collect(states: Ints, first: int, state: int, i: int, drawn: Drawn) -> None:
-    """Files the pairs of node i in a run that are in this state."""
+    """File the pairs of node i in a run that are in this state."""
     bits = 0
     for quarter in range(0, RUN, 16):
         bits |= matching(states, first + quarter, MUTUAL, state) << quarter
@@ -98,6 +99,7 @@ def _collect(states: Ints, first: int, state: int, i: int, drawn: Drawn) -> None
 
 @kernel
 def draw_pairwise(key: Key, first: int, suppliers: int, node: Ints, table: Floats, drawn: Drawn) -> None:
+    """Draw the links of the samples from `first` on, trying every pair of a supplier with a later node."""
     states = np.empty(len(node) + RUN, np.uint32)
     for index in range(len(drawn.offsets) // 2):
         drawn.filled[:] = 0
@@ -119,7 +121,7 @@ def draw_pairwise(key: Key, first: int, suppliers: int, node: Ints, table: Float
 
 @inlined
 def _sweep(key: Key, odds: Floats, blocks: Array, reals: Floats, proposals: Ints, drawn: Drawn) -> None:
-    """Proposes the pairs of a round, a buffer at a time. A block's cells are its pairs in each of the samples."""
+    """Propose the pairs of a round, a buffer at a time. A block's cells are its pairs in each of the samples."""
     round_size = len(drawn.filled) // 2
     fill_exponential(reals[0], 1, random_bits(key, 0), 0)
     wait, used, index, cell = reals[0, 0], 1, np.uint64(0), 0
@@ -142,7 +144,7 @@ def _sweep(key: Key, odds: Floats, blocks: Array, reals: Floats, proposals: Ints
 
 @inlined
 def _settle(odds: Floats, blocks: Array, reals: Floats, proposals: Ints, count: np.int64, round_size: int) -> None:
-    """Turns each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes).
+    """Turn each (block, cell) into (2 x its row of `found` + whether it is kept, its two nodes).
 
     The look-ups have loops of their own, so that the arithmetic can use vector instructions.
     """
@@ -181,6 +183,7 @@ def _file(proposals: Ints, count: np.int64, drawn: Drawn) -> None:
 
 @kernel
 def draw_skipping(key: Key, first: int, node: Ints, odds: Floats, blocks: Array, drawn: Drawn) -> None:
+    """Draw the links of the samples from `first` on, skipping through the blocks."""
     reals, proposals = np.zeros((6, BUFFER)), np.zeros((4, BUFFER), np.uint64)
     for index in range(len(drawn.offsets) // 2):
         number, sample = divmod(first + index, len(drawn.found) // 2)
@@ -194,7 +197,7 @@ def draw_skipping(key: Key, first: int, node: Ints, odds: Floats, blocks: Array,
 def draw_weights(
     key: Key, first: int, rates: Floats, offsets: Ints, source: Ints, target: Ints, weight: Floats
 ) -> None:
-    """Every link gets an exponential of its own, so the two weights of a mutual pair are independent (Eq. 36)."""
+    """Draw an exponential weight for each link. The two weights of a mutual pair are independent (Eq. 36)."""
     amounts, link_rates = np.empty(BUFFER), np.empty(BUFFER)
     for run in range(len(offsets) - 1):
         run_key = random_bits(random_bits(key, 1), 2 * first + run)

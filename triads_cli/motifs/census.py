@@ -1,5 +1,6 @@
 """The count, flux and intensity of the 13 triads. The method follows from the shape of the networks."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from triads_cli.data.arrays import Floats
 from triads_cli.data.network import Batch
 from triads_cli.kernels.census import bit_rows, hub_rows, triangles, walks
+from triads_cli.kernels.lanes import BITS_IN_WORD
+
+_FEW_NODES = 32 * BITS_IN_WORD  # up to here rows of bits are fastest, however sparse the network
 
 
 def census(batch: Batch, statistics: Sequence[str]) -> Floats:
@@ -29,12 +33,14 @@ def census(batch: Batch, statistics: Sequence[str]) -> Floats:
 
 def _counts(batch: Batch) -> Floats:
     """Most triangles have a hub, so even a large network needs bits for few nodes, and a walk only among the rest."""
-    lines = -(-batch.nodes // hub_rows.LINE_HUBS) if _suits_bit_rows(batch) else 1
+    degree = len(batch.source) / max(batch.size * batch.nodes, 1)
+    hubs = batch.nodes if batch.nodes <= max(_FEW_NODES, 40 * degree) else 60 * degree**0.5
+    lines = max(math.ceil(hubs / hub_rows.LINE_HUBS), 1)
     closed, wedges = hub_rows.triangles_and_wedges(batch, lines)
-    if batch.nodes > (hubs := lines * hub_rows.LINE_HUBS):
-        closed += triangles.triangles_beyond(batch, hubs)
+    if batch.nodes > (first_other := lines * hub_rows.LINE_HUBS):
+        closed += triangles.triangles_beyond(batch, first_other)
     return triangles.counts_from(closed, wedges)
 
 
 def _suits_bit_rows(batch: Batch) -> bool:
-    return batch.nodes <= 2048 or len(batch.source) / batch.size >= batch.nodes**2 / 320
+    return batch.nodes <= _FEW_NODES or len(batch.source) / batch.size >= batch.nodes**2 / (4 * BITS_IN_WORD)

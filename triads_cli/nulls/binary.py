@@ -12,9 +12,9 @@ import numpy as np
 
 from triads_cli.data.arrays import Bools, Floats, Ints, classes_of
 from triads_cli.data.network import Network
-from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
+from triads_cli.data.patterns import IN, MUTUAL, OUT
 from triads_cli.errors import FitError
-from triads_cli.kernels.fitting import Terms, state_probabilities, sum_moments, sum_responses
+from triads_cli.kernels.fitting import Terms, hessian, state_probabilities, sum_moments, sum_responses
 from triads_cli.nulls import forced
 from triads_cli.nulls.linear import newton_step
 from triads_cli.nulls.models import DIRECTED, Model
@@ -36,20 +36,24 @@ class Multipliers(NamedTuple):
 
     @classmethod
     def from_columns(cls, model: Model, column: Callable[[str], Floats]) -> "Multipliers":
-        """From those of `BinaryFit.columns`."""
+        """Rebuild the multipliers from a stored fit's `BinaryFit.columns`."""
         log_x, levels, degrees, _ = np.split(np.array([column(name) for name in model.degree_columns]), 4)
         return cls(model, log_x, levels, degrees)
 
     @property
     def terms(self) -> Terms:
+        """Each node's share of the scores of a pair's states."""
         return Terms(self.model.design @ self.log_x, self.model.design @ self.levels)
 
     @property
     def out_degrees(self) -> Floats:
+        """The number of each node's users."""
         return np.asarray(self.degrees[0] + self.degrees[2:].sum(0))  # with the mutual ones, where they stand apart
 
 
 class BinaryFit(NamedTuple):
+    """A fitted model of the links, with the degrees that it expects and how the fit went."""
+
     multipliers: Multipliers
     expected: Floats
     residual: float
@@ -58,16 +62,17 @@ class BinaryFit(NamedTuple):
     is_rigid: bool  # the degrees allow this one network alone
 
     def columns(self) -> dict[str, Floats]:
+        """Return the arrays to store, by name."""
         model, log_x, levels, degrees = self.multipliers
         return dict(zip(model.degree_columns, np.concatenate([log_x, levels, degrees, self.expected]), strict=True))
 
 
 def fit_binary(network: Network, model: Model, most_steps: int = MOST_STEPS) -> BinaryFit:
+    """Fit the model of a network's links. Raises `FitError` if it does not converge."""
     design = model.design
     observed = design.T @ network.state_degrees
     first, node_class, sizes = classes_of(observed)
-    views = forced.RECIPROCAL_VIEWS if model.fixes_reciprocity else forced.DIRECTED_VIEWS
-    level = forced.levels_from_views(network.state_degrees[:, first], sizes, views)
+    level = forced.levels_from_degrees(model, observed[:, first], sizes)
     problem = _Problem(design, observed[:, first], sizes, level)
     point, steps, is_diverging = _minimise(problem, most_steps)
     if is_diverging and model.fixes_reciprocity and len(sizes) <= _PROGRAM_CLASSES:
@@ -86,7 +91,7 @@ def fit_binary(network: Network, model: Model, most_steps: int = MOST_STEPS) -> 
 
 
 def fit_bipartite(matrix: Bools) -> BinaryFit:
-    """BiCM is DBCM on links from the rows, which are the first nodes, to the columns."""
+    """Fit BiCM, which is DBCM on links from the rows, numbered first, to the columns."""
     row, column = np.nonzero(matrix)
     return fit_binary(Network(sum(matrix.shape), row, column + len(matrix)), DIRECTED)
 
@@ -124,21 +129,21 @@ class _Point:
         self._floor = 1e-13 * sizes * (1 + degrees)
 
     def direction(self) -> Floats:
-        """The Newton step. Multipliers whose links are all forced stay out of it."""
+        """Return the Newton step. Multipliers whose links are all forced stay out of it."""
         sizes, design = self.problem.sizes, self.problem.design
         free = self.curvature * sizes > self._floor
         step = np.zeros(free.shape)
 
         def product(vector: Floats) -> Floats:
             step[free] = vector
-            result = np.empty((3, len(sizes)))
-            sum_responses(self._table, sizes, design @ step, result)
+            result = sum_responses(self._table, sizes, design @ step)
             return np.asarray((sizes * (design.T @ result) + self._floor * step)[free])
 
         def matrix() -> Floats:
             probability = state_probabilities(self.terms, self.terms)
-            hessian = _hessian(probability, sizes[:, None] * self.problem.partners, design, free)
-            return np.asarray(hessian + np.diag(self._floor[free]))
+            result = _hessian(probability, sizes[:, None] * self.problem.partners, design, free)
+            result.flat[:: len(result) + 1] += self._floor[free]
+            return result
 
         unknowns = int(free.sum())
         if unknowns:
@@ -178,19 +183,7 @@ def _line_search(point: _Point, direction: Floats) -> _Point | None:
 
 def _hessian(probability: Floats, pairs: Floats, design: Floats, free: Bools) -> Floats:
     """Dense, over the `free` multipliers. `pairs[a, b]` weighs each ordered pair of classes."""
-    own = np.vstack([np.zeros(design.shape[1]), design])  # what each state adds to each degree
-    count, classes = free.shape
-    hessian = np.empty((count, classes, count, classes))
-    flat = probability.reshape(4, -1)
-    mine, theirs = own.T @ flat, own[list(REVERSED)].T @ flat
-    diagonal = np.arange(classes)
-    for k in range(count):
-        across = (own[:, [k]] * own[list(REVERSED)]).T @ flat - mine[k] * theirs
-        within = (own[:, [k]] * own).T @ flat - mine[k] * mine
-        hessian[k] = (across.reshape(-1, classes, classes) * pairs).transpose(1, 0, 2)
-        hessian[k, diagonal, :, diagonal] += (within.reshape(-1, classes, classes) * pairs).sum(2).T
-    chosen = np.flatnonzero(free)
-    return np.asarray(hessian.reshape(free.size, free.size)[chosen][:, chosen])
+    return hessian(probability, pairs, design, free.cumsum().reshape(free.shape) * free - 1, int(free.sum()))
 
 
 def _remaining_levels(point: _Point, network: Network, node_class: Ints) -> Floats:

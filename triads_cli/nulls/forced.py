@@ -1,9 +1,10 @@
-"""Pair states that the degrees rule out, expressed as the levels of `pairs.Terms`.
+"""Pair states that the degrees rule out, expressed as the levels of `Terms`.
 
 Levels are a direction in which the likelihood never falls. Such directions add up, and each is a proof that the
 states below the top cannot occur in any mixture of networks with these mean degrees.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,47 +12,34 @@ import numpy as np
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.data.patterns import IN, MUTUAL, OUT, REVERSED
 from triads_cli.errors import FitError
+from triads_cli.kernels.fitting import add_tight_cuts
 from triads_cli.nulls.models import Model
 
 # Sets of states that make a 0/1 matrix whose margins the reciprocal degrees fix.
-RECIPROCAL_VIEWS = ((OUT,), (MUTUAL,), (OUT, MUTUAL), (OUT, IN), (OUT, IN, MUTUAL))
-DIRECTED_VIEWS = ((OUT, MUTUAL),)
+_RECIPROCAL_VIEWS = ((OUT,), (MUTUAL,), (OUT, MUTUAL), (OUT, IN), (OUT, IN, MUTUAL))
+_DIRECTED_VIEWS = ((OUT, MUTUAL),)
 
 
-def levels_from_views(state_degrees: Floats, sizes: Floats, views: tuple[tuple[int, ...], ...]) -> Floats:
-    """Levels for classes of `sizes` nodes. Complete for the directed model, nearly so for the reciprocal one."""
-    level = np.zeros(state_degrees.shape)
-    for states in views:
-        forward, backward = [state - 1 for state in states], [REVERSED[state] - 1 for state in states]
-        row, column = _tight_cuts(state_degrees[forward].sum(0), state_degrees[backward].sum(0), sizes)
-        level[forward] += row
-        level[backward] += column
-    return level
+def levels_from_degrees(model: Model, degrees: Floats, sizes: Floats) -> Floats:
+    """Return the levels that inequalities prove for classes of `sizes` nodes with these degrees.
 
-
-def _tight_cuts(out_degree: Floats, in_degree: Floats, sizes: Floats) -> tuple[Ints, Ints]:
-    """Levels for a 0/1 matrix with an empty diagonal, from Fulkerson's (1960) inequalities.
-
-    The k largest rows hold at most sum_j min(in_j, k - [j is among them]) links. Where they hold exactly that,
-    each column is either full within those rows or empty outside them.
+    They are complete for the directed model, and nearly so for the reciprocal one.
     """
-    order = np.lexsort((-in_degree, -out_degree))
-    out, into, size = out_degree[order], in_degree[order], sizes[order]
-    cuts = np.concatenate([[0], np.cumsum(size)])
-    held = np.concatenate([[0], np.cumsum(size * out)])
-    # Few cuts come close, so a quick lower bound sifts them. Cuts among the empty rows add nothing.
-    at_least = np.cumsum(np.bincount(into.astype(int), size)[::-1])[::-1]
-    capped_sums = np.concatenate([[0], np.cumsum(at_least[1:])])
-    is_close = held >= capped_sums[np.clip(cuts - 1, 0, len(capped_sums) - 1).astype(int)]
-    candidates = np.flatnonzero(is_close[: np.count_nonzero(out) + 1])
-    row, column = np.zeros((2, len(order)), np.int64)
-    for chosen in np.array_split(candidates, 1 + len(candidates) * len(order) // 1_000_000):
-        is_inside = np.arange(len(order)) < chosen[:, None]
-        offered = cuts[chosen, None] - is_inside
-        is_tight = held[chosen] == np.minimum(into, offered) @ size
-        row[order] += 2 * is_inside[is_tight].sum(0)
-        column[order] -= (1 + np.sign(offered[is_tight] - into)).sum(0).astype(np.int64)
-    return row, column
+    views = _RECIPROCAL_VIEWS if model.fixes_reciprocity else _DIRECTED_VIEWS
+    forward, backward = _view_matrices(views)
+    # The directed model's two degrees already hold the mutual pairs.
+    out, into = (np.array([forward, backward])[:, :, : len(degrees)] @ degrees).astype(np.int64)
+    orders, counts, levels = np.lexsort((-into, -out)), sizes.astype(np.int64), np.zeros((len(views), 2, len(sizes)))
+    for view, order in enumerate(orders):
+        add_tight_cuts(out[view], into[view], counts, order, levels[view])
+    return np.asarray(forward.T @ levels[:, 0] + backward.T @ levels[:, 1])
+
+
+@cache
+def _view_matrices(views: tuple[tuple[int, ...], ...]) -> tuple[Floats, Floats]:
+    """Which of the three linked states count in each view, from a pair's first node and from its second."""
+    forward = np.array([[state in view for state in (OUT, IN, MUTUAL)] for view in views], float)
+    return forward, forward[:, [1, 0, 2]]
 
 
 def levels_from_program(level: Floats, free_directions: Floats, likely: Bools, doubtful: Bools) -> Floats:
@@ -86,9 +74,3 @@ def levels_from_program(level: Floats, free_directions: Floats, likely: Bools, d
         raise FitError("the forced links could not be determined")
     extra = np.round(free_directions @ solution.x[:directions] * 64) / 64
     return np.asarray(level * np.ceil(4 * np.abs(extra).max() + 2) + extra)
-
-
-def levels_from_degrees(model: Model, degrees: Floats, sizes: Floats) -> Floats:
-    """Return the levels that inequalities prove for classes of `sizes` nodes with these degrees."""
-    views = RECIPROCAL_VIEWS if model.fixes_reciprocity else DIRECTED_VIEWS
-    return levels_from_views(np.pad(degrees, ((0, 3 - len(degrees)), (0, 0))), sizes, views)

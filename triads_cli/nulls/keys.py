@@ -11,5 +11,5 @@ __all__ = ["Key", "stream"]
 
 
 def stream(seed: int, *purpose: str | int) -> Key:
-    """The key for a seed and a purpose, such as a layer's name and a model."""
+    """Return the key for a seed and a purpose, such as a layer's name and a model."""
     return np.uint64(int.from_bytes(hashlib.sha256(json.dumps([seed, *purpose]).encode()).digest()[:8]))

@@ -1,5 +1,6 @@
 """The catalogue of null models. Equation numbers are those of Di Vece, Pijpers and Garlaschelli (2024)."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from triads_cli.data.patterns import IN, MUTUAL, OUT
 
 
 class WeightPart(NamedTuple):
-    """The links in these pair states share one pair of strength constraints."""
+    """One part of a weighted model: the links in these pair states, which share one pair of strength constraints."""
 
     name: str
     states: tuple[int, ...]
@@ -30,8 +31,8 @@ class Model(NamedTuple):
 
     @property
     def design(self) -> Floats:
-        """Turns multipliers into one term for each of the three linked states."""
-        return np.array([[state in states for states in self.degrees.values()] for state in (OUT, IN, MUTUAL)], float)
+        """The matrix that turns multipliers into one term for each of the three linked states."""
+        return _design(tuple(self.degrees.values()))
 
     @property
     def degree_columns(self) -> list[str]:
@@ -40,7 +41,13 @@ class Model(NamedTuple):
 
     @property
     def fixes_reciprocity(self) -> bool:
+        """Whether the model keeps each node's number of mutual partners."""
         return (MUTUAL,) in self.degrees.values()
+
+
+@cache
+def _design(degrees: tuple[tuple[int, ...], ...]) -> Floats:
+    return np.array([[state in states for states in degrees] for state in (OUT, IN, MUTUAL)], float)
 
 
 DIRECTED = Model(

@@ -33,7 +33,7 @@ _CACHED_PAIRS = 4_000_000
 
 
 class WeightFit(NamedTuple):
-    """Arrays have a row for out and a row for in, and a column for each node."""
+    """One fitted part of the weights. Arrays have a row for out and a row for in, and a column for each node."""
 
     part: WeightPart
     rates: Floats

@@ -30,7 +30,7 @@ _ONE = np.uint64(1)
 
 
 class Motifs(NamedTuple):
-    """Triples as int32 indices."""
+    """Triples of two technologies and a product, as int32 indices."""
 
     first: Ints
     second: Ints
@@ -38,7 +38,7 @@ class Motifs(NamedTuple):
 
 
 def observed_assist(technologies: Bools, products: Bools, chosen: slice = slice(None)) -> Floats:
-    """`B[product, technology]` for the chosen products, from two country x activity matrices."""
+    """Return `B[product, technology]` for the chosen products, from two country x activity matrices."""
     shares = np.ascontiguousarray((products[:, chosen] / np.maximum(products.sum(1), 1)[:, None]).T)
     assist = np.zeros((len(shares), technologies.shape[1]))
     _add_walks(np.ascontiguousarray(technologies, float), shares, assist)
@@ -47,14 +47,14 @@ def observed_assist(technologies: Bools, products: Bools, chosen: slice = slice(
 
 
 def holder_bits(matrices: Sequence[Bools]) -> Ints:
-    """`bits[activity, word]`, with a bit for each country in each of these years."""
+    """Return `bits[activity, word]`, with a bit for each country that holds it in each of these years."""
     packed = np.packbits(np.concatenate(matrices).T, axis=1)
     return np.ascontiguousarray(np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))).view(np.uint64)
 
 
 @kernel
 def countries_holding(technologies: Ints, products: Ints, motifs: Motifs) -> Ints:
-    """How many countries hold all three activities of each motif, summed over the year pairs of the `holder_bits`."""
+    """Count the countries that hold all three activities of each motif, summed over the years of the `holder_bits`."""
     shared = np.zeros(len(motifs.product), np.int64)
     for motif in range(len(shared)):
         first, second, product = motifs.first[motif], motifs.second[motif], motifs.product[motif]
@@ -64,7 +64,7 @@ def countries_holding(technologies: Ints, products: Ints, motifs: Motifs) -> Int
 
 
 def ratio_scales(assist: Floats, countries: int) -> Floats:
-    """What turns a null value into its ratio, or 0 where nothing was observed and every sample is extreme.
+    """Return what turns a null value into its ratio, or 0 where nothing was observed and every sample is extreme.
 
     The ratios are raised by the most that rounding can take from a float32 sum over the countries, so that a tie
     always counts as extreme.
@@ -75,14 +75,14 @@ def ratio_scales(assist: Floats, countries: int) -> Floats:
 
 
 def empty_ratios(chunks: tuple[int, ...], width: int) -> Floats:
-    """A chunk is `[sample // 16, technology, sample % 16]`, the order in which it is written."""
+    """Make room for ratios. A chunk is `[sample // 16, technology, sample % 16]`, the order of writing."""
     return aligned_zeros((*chunks, CHUNK // SIDE, width, SIDE), np.float32)
 
 
 def count_extremes(
     assist: Floats, technology_bits: Ints, product_bits: Ints, samples: int, motifs: Motifs
 ) -> tuple[Ints, Ints]:
-    """For one year pair: the samples that reach the observed value, for `links[product, technology]` and for motifs.
+    """Count, for one year pair, the samples that reach the observed `links[product, technology]` and motifs.
 
     The motifs must be sorted by product.
     """
@@ -106,7 +106,7 @@ def fill_ratios(
     ratios: Floats,
     is_cold: np.bool_,
 ) -> None:
-    """For one chunk and one product. Arrays that are cold are fetched ahead, while the sums are being made."""
+    """Compute one product's ratios in one chunk. Arrays that are cold are fetched ahead, while the sums are made."""
     bits, inverse_ubiquity = technologies
     _, countries, words = bits.shape
     share = countries * STRIP // 64
@@ -125,9 +125,9 @@ def fill_ratios(
                 terms = range(starts[row], starts[row + 1])
                 sum_bit_rows(bits, strip * STRIP // 64, rows, weights, terms, sums, row * STRIP)
             for tile in range(0, STRIP, SIDE):
-                values = load_spaced(sums, tile, SIDE, STRIP)
-                values = multiply(values, load_spaced(inverse_ubiquity, factors + tile, SIDE, STRIP))
-                values = multiply(values, load_spaced(scale, strip * STRIP + tile, SIDE, 0))
+                values = load_spaced(sums, tile, SIDE, SIDE, STRIP)
+                values = multiply(values, load_spaced(inverse_ubiquity, factors + tile, SIDE, SIDE, STRIP))
+                values = multiply(values, load_spaced(scale, strip * STRIP + tile, SIDE, SIDE, 0))
                 store(ratios, to + tile * SIDE, transposed(values))
 
 
@@ -150,7 +150,7 @@ def _list_terms(
 
 @inlined
 def _link_ratios(ratios: Floats, technology: int) -> Lanes:
-    return load_spaced(ratios, np.int64(technology) * SIDE, 4, ratios.shape[1] * SIDE)
+    return load_spaced(ratios, np.int64(technology) * SIDE, 4, SIDE, ratios.shape[1] * SIDE)
 
 
 @inlined

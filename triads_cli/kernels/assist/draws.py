@@ -22,18 +22,19 @@ class TechnologyDraws(NamedTuple):
 
 
 class ProductDraws(NamedTuple):
-    """The same for a block of products of a product layer."""
+    """A product layer's ensemble, for a block of its products."""
 
     holders: Ints  # [product, sample, word of countries]
     inverse_diversification: Floats  # [sample, country]
 
 
 def padded(count: int, unit: int) -> int:
+    """Round a count up to a multiple of the unit."""
     return -(-count // unit) * unit
 
 
 def empty_draws(samples: int, countries: int, activities: int) -> Ints:
-    """Room for an ensemble as `bits[sample, country, word]`, in which activity a is bit a % 64 of word a // 64."""
+    """Make room for an ensemble as `bits[sample, country, word]`. Activity a is bit a % 64 of word a // 64."""
     return np.zeros((padded(samples, CHUNK), countries, padded(activities, STRIP) // 64), np.uint64)
 
 
@@ -48,12 +49,14 @@ def set_links(bits: Ints, offsets: Ints, source: Ints, target: Ints, place: Ints
 
 
 def technology_draws(bits: Ints) -> TechnologyDraws:
+    """Prepare the sampled bits of a technology layer for the assist kernels."""
     inverse = aligned_zeros((bits.shape[2] * 64 // STRIP, len(bits), STRIP), np.float32)
     _invert_ubiquities(bits, inverse)
     return TechnologyDraws(bits, inverse)
 
 
 def product_draws(bits: Ints, products: range) -> ProductDraws:
+    """Prepare the sampled bits of a product layer for the assist kernels, for these products."""
     inverse = np.empty(bits.shape[:2], np.float32)
     holders = np.empty((len(products), len(bits), padded(bits.shape[1], 64) // 64), np.uint64)
     _invert_diversifications(bits, inverse)
@@ -67,7 +70,7 @@ def sum_bit_rows(bits: Ints, first: int, rows: Ints, weights: Floats, terms: ran
 
     The row of term n begins at `bits.flat[first + rows[n]]`. Terms are added in order, on every processor.
     """
-    totals = zeros(np.float32, 8)
+    totals = zeros(np.float32, 8, 16)
     for term in range(np.uint64(terms.start), np.uint64(terms.stop)):
         totals = add_where_set(totals, bits, first + rows[term], weights[term])
     store(sums, to, totals)

@@ -58,14 +58,14 @@ class Ranking(NamedTuple):
 
 
 def best_of(rankings: Sequence[Ranking], top: int) -> Ranking:
-    """By mean p. Many tie at the least one: then by backing, by the distance from the largest null value, by codes."""
+    """Return the `top` motifs by mean p. Ties go by backing, by the distance from the largest null value, by codes."""
     both = Ranking._make(map(np.concatenate, zip(*rankings, strict=True)))
     order = np.lexsort((both.product, both.second, both.first, both.largest_null, -both.backing, both.extreme))[:top]
     return Ranking._make(column[order] for column in both)
 
 
 def scan_block(pairs: Sequence[YearPair], products: range, samples: int, limit: int, top: int) -> tuple[Ints, Ranking]:
-    """The number of motifs with at most `limit` extreme samples in each pair, and the `top` best motifs."""
+    """Return the number of motifs with at most `limit` extreme samples in each pair, and the `top` best motifs."""
     limit = min(limit, samples - 1)  # p = 1 is never significant, and `_screen` relies on that
     chosen = slice(products.start, products.stop)
     assists = np.stack([observed_assist(pair.held, pair.exported, chosen) for pair in pairs], axis=1)
@@ -163,10 +163,10 @@ def _screen(marks: Ints, scale: Floats, samples: int, limit: int, bounds: Ints, 
         floor[technology] = 0 if scale[technology] > 0 else samples
     for start in range(0, width, 64):  # outermost, so that the marks of these 64 stay in the cache
         for first in range(min(start + 63, len(bounds))):
-            counts = zeros(np.uint64, 8)
+            counts = zeros(np.uint64, 8, 8)
             for chunk in range(len(marks) if scale[first] > 0 else 0):
-                own = filled_with(marks[np.uint64(chunk), np.uint64(first)], 8)
-                counts = add(counts, shared_count(own, load(marks, chunk * width + start, 8)))
+                own = filled_with(marks[np.uint64(chunk), np.uint64(first)], 8, 8)
+                counts = add(counts, shared_count(own, load(marks, chunk * width + start, 8, 8)))
             store(shared, 0, counts)
             left, least = np.uint64(0), floor[first]
             for lane in range(np.uint64(len(shared))):

@@ -1,4 +1,4 @@
-"""Counts and fluxes by popcounts, at O(links x nodes / 512) whatever the density.
+"""Counts and fluxes by popcounts, at O(links x nodes / 128) or better whatever the density.
 
 Each node has three rows of bits: its one-way users, its one-way suppliers and its mutual partners. For a linked
 pair, nine popcounts sort the third nodes that are linked to both, and the degrees give those linked to one.
@@ -12,12 +12,28 @@ import numpy as np
 from triads_cli.kernels.arrays import Batch, Floats, Ints, aligned_zeros
 from triads_cli.kernels.census.triangles import count_wedges, counts_from
 from triads_cli.kernels.jit import inlined, kernel
-from triads_cli.kernels.lanes import Lanes, add, add_multiple, join, load, part, shared_count, store, zeros
+from triads_cli.kernels.lanes import (
+    BITS_IN_WORD,
+    MOST_PARTIAL_COUNTS,
+    WORDS_IN_VECTOR,
+    Lanes,
+    add,
+    add_multiple,
+    bit_for,
+    counts_of,
+    join,
+    load,
+    part,
+    partial_counts,
+    store,
+    zeros,
+)
 from triads_cli.kernels.patterns import IN, LINKS, MUTUAL, NONE, OUT, TRIAD, states_of
 
-# A chunk covers 512 third nodes: 8 words for each of the three rows.
-_WORDS = 8
+# A chunk has one vector of each of the three rows.
+_WORDS = WORDS_IN_VECTOR
 _CHUNK = 3 * _WORDS
+_CHUNK_NODES = _WORDS * BITS_IN_WORD
 # Five of the nine cases meet every kind of triangle, and so are enough for the counts.
 _COUNTED = np.array([[OUT, OUT], [OUT, IN], [IN, OUT], [IN, IN], [MUTUAL, MUTUAL]])
 
@@ -35,9 +51,9 @@ _TIMES_MET = _times_met()
 
 
 def counts_and_fluxes(batch: Batch) -> tuple[Floats, Floats]:
-    """Return both as `[network, triad]`."""
-    rows = aligned_zeros(batch.nodes * -(-batch.nodes // (64 * _WORDS)) * _CHUNK, np.uint64)
-    degrees = aligned_zeros(8 * batch.nodes + 8, np.int64)
+    """Return the triads' counts and their fluxes, both as `[network, triad]`."""
+    rows = aligned_zeros(batch.nodes * -(-batch.nodes // _CHUNK_NODES) * _CHUNK, np.uint64)
+    degrees = aligned_zeros(4 * batch.nodes, np.int64)
     met, wedges = np.zeros((2, batch.size, 14), np.int64)
     fluxes = np.zeros((batch.size, 14))
     _measure(batch.nodes, batch.offsets, batch.source, batch.target, batch.weight, rows, degrees, met, wedges, fluxes)
@@ -46,16 +62,18 @@ def counts_and_fluxes(batch: Batch) -> tuple[Floats, Floats]:
 
 class _Tables(NamedTuple):
     rows: Ints
-    degrees: Ints  # (0, 0, 0, 0, 1, out, in, mutual) for each node, so that two loads and a sum put two in one vector
+    degrees: Ints  # (1, out, in, mutual) for each node
+    last_neighbour: Ints
     counts: Ints
     sums: Floats
 
 
 @inlined
-def _set(rows: Ints, degrees: Ints, stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> None:
-    word = (other >> np.uint64(9)) * np.uint64(_CHUNK) + (other >> np.uint64(6) & np.uint64(7))
-    rows[node * stride + np.uint64((state - 1) * _WORDS) + word] |= np.uint64(1) << (other & np.uint64(63))
-    degrees[node * np.uint64(8) + np.uint64(4 + state)] += 1
+def _set(tables: _Tables, stride: np.uint64, node: np.uint64, state: int, other: np.uint64) -> None:
+    chunk, word = other // np.uint64(_CHUNK_NODES), other // np.uint64(BITS_IN_WORD) % np.uint64(_WORDS)
+    tables.rows[node * stride + chunk * np.uint64(_CHUNK) + np.uint64((state - 1) * _WORDS) + word] |= bit_for(other)
+    tables.degrees[node * np.uint64(4) + np.uint64(state)] += 1
+    tables.last_neighbour[node] = max(tables.last_neighbour[node], other)
 
 
 @inlined
@@ -65,35 +83,44 @@ def _thrice(lanes: Lanes) -> Lanes:
 
 @inlined
 def _in_chunk(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
-    outs, ins, mutuals = load(rows, i, 1), load(rows, i + np.uint64(8), 1), load(rows, i + np.uint64(16), 1)
-    return shared_count(join(join(_thrice(outs), _thrice(ins)), _thrice(mutuals)), _thrice(load(rows, j, 3)))
+    own = load(rows, i, 3, _WORDS)
+    each_thrice = join(join(_thrice(part(own, 0, 1)), _thrice(part(own, 1, 2))), _thrice(part(own, 2, 3)))
+    return partial_counts(each_thrice, _thrice(load(rows, j, 3, _WORDS)))
 
 
 @inlined
-def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64, stride: np.uint64) -> Lanes:
-    """For the rows at the offsets i and j: eight partial counts for each of 3 x 3 states towards the two nodes."""
-    common, chunk = _in_chunk(rows, i, j), np.uint64(_CHUNK)
-    while chunk < stride:
-        common, chunk = add(common, _in_chunk(rows, i + chunk, j + chunk)), chunk + np.uint64(_CHUNK)
+def _common_neighbours(rows: Ints, i: np.uint64, j: np.uint64, last: np.uint64) -> Lanes:
+    """Count them for the rows at the offsets i and j, in one vector for each of the 3 x 3 states towards the two.
+
+    Most nodes link only to hubs, so it pays to stop at the `last` node that can be common.
+    """
+    step = np.uint64(_CHUNK)
+    partial, chunk, final = _in_chunk(rows, i, j), step, last // np.uint64(_CHUNK_NODES) * step
+    while chunk <= min(final, np.uint64((MOST_PARTIAL_COUNTS - 1) * _CHUNK)):
+        partial, chunk = add(partial, _in_chunk(rows, i + chunk, j + chunk)), chunk + step
+    common = counts_of(partial)
+    while chunk <= final:
+        common, chunk = add(common, counts_of(_in_chunk(rows, i + chunk, j + chunk))), chunk + step
     return common
 
 
 @inlined
 def _sort_into_triads(sums: Floats, state: int, result: Floats) -> None:
-    """`sums` has 9 x 8 partial counts, and then (1, out, in, mutual) degrees for i and for j."""
-    sums[72 + state] -= sums[72]  # the pair itself is in its ends' degrees
-    sums[76 + (MUTUAL if state == MUTUAL else IN)] -= sums[76]
+    """`sums` has, weighted by money, the 9 vectors of common neighbours, and then the degrees of i and of j."""
+    of_i, of_j = 9 * _WORDS, 9 * _WORDS + 4
+    sums[of_i + state] -= sums[of_i]  # the pair itself is in its ends' degrees
+    sums[of_j + (MUTUAL if state == MUTUAL else IN)] -= sums[of_j]
     for case in range(9):
         towards_i, towards_j = case // 3 + 1, case % 3 + 1
         common = 0.0
-        for lane in range(8):
-            common += sums[8 * case + lane]
+        for lane in range(_WORDS):
+            common += sums[_WORDS * case + lane]
         result[TRIAD[state, towards_i, towards_j]] += common
-        sums[72 + towards_i] -= common
-        sums[76 + towards_j] -= common
+        sums[of_i + towards_i] -= common
+        sums[of_j + towards_j] -= common
     for other in range(1, 4):
-        result[TRIAD[state, other, NONE]] += sums[72 + other]
-        result[TRIAD[state, NONE, other]] += sums[76 + other]
+        result[TRIAD[state, other, NONE]] += sums[of_i + other]
+        result[TRIAD[state, NONE, other]] += sums[of_j + other]
 
 
 @inlined
@@ -104,17 +131,18 @@ def _money(weight: Floats, link: np.uint64, is_mutual: bool) -> float:
 
 @inlined
 def _over_pairs(links: range, ends: tuple[Ints, Ints], weight: Floats, tables: _Tables, stride: np.uint64) -> None:
-    (source, target), (rows, degrees, counts, sums) = ends, tables
-    closed, fluxes = zeros(np.uint64, 5), zeros(np.float64, 10)
+    (source, target), (rows, degrees, last_neighbour, counts, sums) = ends, tables
+    closed, fluxes, by_degree = zeros(np.uint64, 5, _WORDS), zeros(np.float64, 9, _WORDS), zeros(np.float64, 2, 4)
     for position in links:
         at = np.uint64(position)
-        i, j = np.uint64(source[at]), np.uint64(target[at])
-        common = _common_neighbours(rows, i * stride, j * stride, stride)
+        i, j, money = np.uint64(source[at]), np.uint64(target[at]), _money(weight, at, links.step == 2)
+        common = _common_neighbours(rows, i * stride, j * stride, min(last_neighbour[i], last_neighbour[j]))
         closed = add(closed, join(join(part(common, 0, 2), part(common, 3, 5)), part(common, 8, 9)))
-        third_nodes = join(common, add(load(degrees, 8 * i + 4, 1), load(degrees, 8 * j, 1)))
-        fluxes = add_multiple(fluxes, third_nodes, _money(weight, at, links.step == 2))
+        fluxes = add_multiple(fluxes, common, money)
+        by_degree = add_multiple(by_degree, join(load(degrees, 4 * i, 1, 4), load(degrees, 4 * j, 1, 4)), money)
     store(counts, 0, closed)
     store(sums, 0, fluxes)
+    store(sums, 9 * _WORDS, by_degree)
 
 
 @kernel
@@ -131,19 +159,21 @@ def _measure(
     fluxes: Floats,
 ) -> None:
     stride = np.uint64(len(rows) // nodes)
-    tables = _Tables(rows, degrees, np.empty((len(_COUNTED), 8), np.uint64), np.empty(80))
+    counts, sums = np.empty((len(_COUNTED), _WORDS), np.uint64), np.empty(9 * _WORDS + 8)
+    tables = _Tables(rows, degrees, np.empty(nodes, np.uint64), counts, sums)
     for network in range(len(met)):
         rows[:] = 0
+        tables.last_neighbour[:] = 0
         for index in range(len(degrees)):
-            degrees[index] = index & 7 == 4
+            degrees[index] = index & 3 == 0
         start, middle, end = offsets[2 * network], offsets[2 * network + 1], offsets[2 * network + 2]
         for link in range(np.uint64(start), np.uint64(middle)):
             i, j = np.uint64(source[link]), np.uint64(target[link])
-            _set(rows, degrees, stride, i, OUT, j)
-            _set(rows, degrees, stride, j, IN, i)
+            _set(tables, stride, i, OUT, j)
+            _set(tables, stride, j, IN, i)
         for link in range(np.uint64(middle), np.uint64(end)):
-            _set(rows, degrees, stride, np.uint64(source[link]), MUTUAL, np.uint64(target[link]))
-        count_wedges(degrees[4:], 8, nodes, wedges[network])
+            _set(tables, stride, np.uint64(source[link]), MUTUAL, np.uint64(target[link]))
+        count_wedges(degrees, 4, nodes, wedges[network])
 
         for is_mutual in range(2):
             links = range(middle, end, 2) if is_mutual else range(start, middle, 1)

@@ -1,7 +1,7 @@
-"""Counts the triangles that have one of the first nodes, the hubs, by popcounts.
+"""Count the triangles that have one of the first nodes, the hubs, by popcounts.
 
 A node's row has bits for the hubs before it, so a triangle is met once: at the pair of its two later nodes.
-One cache line covers 256 hubs: in its first half those that the node supplies, in its second those that supply it.
+One cache line has in its first half hubs that the node supplies, and in its second those hubs as its suppliers.
 """
 
 import numpy as np
@@ -10,12 +10,26 @@ from triads_cli.kernels.arrays import Batch, Ints, aligned_zeros
 from triads_cli.kernels.census.triangles import count_wedges
 from triads_cli.kernels.intrinsics import mask_of, prefetch
 from triads_cli.kernels.jit import inlined, kernel
-from triads_cli.kernels.lanes import Lanes, add, join, load, shared_bits, shared_count, store, swap_halves, zeros
+from triads_cli.kernels.lanes import (
+    BITS_IN_WORD,
+    Lanes,
+    add,
+    bit_for,
+    counts_of,
+    join,
+    load,
+    partial_counts,
+    rearranged,
+    shared_bits,
+    store,
+    zeros,
+)
 from triads_cli.kernels.patterns import IN, MUTUAL, OUT, TRIAD
 
-LINE_HUBS = 256
+LINE_HUBS = 4 * BITS_IN_WORD
 _CACHED_NODES = 8192
 _AHEAD = 24
+_HALVES_SWAPPED = "45670123"
 _RUN = 2048  # pairs taken at once
 # What the halves of `_in_line` count: which links each of the two nodes has, at least, with a third.
 _CASES = np.array(
@@ -24,7 +38,7 @@ _CASES = np.array(
 
 
 def triangles_and_wedges(batch: Batch, lines: int) -> tuple[Ints, Ints]:
-    """Both are `[network, triad]`. The wedges are those of all nodes."""
+    """Count, as `[network, triad]`, the triangles with one of the first `lines` x LINE_HUBS nodes, and all wedges."""
     triangles, wedges = np.zeros((2, batch.size, 14), np.int64)
     rows = aligned_zeros(8 * lines * batch.nodes, np.uint64)
     _count(batch.nodes, batch.offsets, batch.source, batch.target, rows, triangles, wedges)
@@ -35,18 +49,18 @@ def triangles_and_wedges(batch: Batch, lines: int) -> tuple[Ints, Ints]:
 def _set(rows: Ints, nodes: np.uint64, source: np.uint64, target: np.uint64) -> None:
     """A link without a hub sets no bit in one of the first words, since a branch could not be predicted."""
     earlier, eight = min(source, target), np.uint64(8)
-    line = ((earlier >> eight) * nodes + max(source, target)) * eight
+    line = (earlier // np.uint64(LINE_HUBS) * nodes + max(source, target)) * eight
     is_hub = line < len(rows)
-    word = line + np.uint64(4 * (source < target)) + (earlier >> np.uint64(6) & np.uint64(3))
-    rows[word & (mask_of(is_hub) | np.uint64(LINE_HUBS - 1))] |= np.uint64(is_hub) << (earlier & np.uint64(63))
+    word = line + np.uint64(4 * (source < target)) + (earlier // np.uint64(BITS_IN_WORD) & np.uint64(3))
+    rows[word & (mask_of(is_hub) | np.uint64(255))] |= bit_for(earlier) & mask_of(is_hub)
 
 
 @inlined
 def _in_line(rows: Ints, i: np.uint64, j: np.uint64) -> Lanes:
-    first, second = load(rows, i, 1), load(rows, j, 1)
-    turned = swap_halves(second)
-    first_mutual, second_mutual = shared_bits(first, swap_halves(first)), shared_bits(second, turned)
-    return shared_count(
+    first, second = load(rows, i, 1, 8), load(rows, j, 1, 8)
+    turned = rearranged(second, _HALVES_SWAPPED)
+    first_mutual, second_mutual = shared_bits(first, rearranged(first, _HALVES_SWAPPED)), shared_bits(second, turned)
+    return partial_counts(
         join(join(join(first, first), join(first_mutual, first)), first_mutual),
         join(join(join(second, turned), join(second, second_mutual)), second_mutual),
     )
@@ -69,7 +83,7 @@ def _sort_into_triads(sums: Ints, state: int, cases: Ints, triangles: Ints) -> N
 @inlined
 def _over_pairs(rows: Ints, nodes: int, pairs: Ints, sums: Ints) -> None:
     """Line by line, each time keeping the pairs that can have a hub before them in the next."""
-    counts, left, half, eight = zeros(np.uint64, 5), np.uint64(len(pairs)), np.uint64(32), np.uint64(8)
+    counts, left, half, eight = zeros(np.uint64, 5, 8), np.uint64(len(pairs)), np.uint64(32), np.uint64(8)
     for line in range(len(rows) // (8 * nodes)):
         lines, kept, beyond = rows[8 * nodes * line :], np.uint64(0), np.uint64(LINE_HUBS * (line + 1))
         for index in range(left):
@@ -79,7 +93,8 @@ def _over_pairs(rows: Ints, nodes: int, pairs: Ints, sums: Ints) -> None:
                 prefetch(lines, eight * np.uint32(ahead))
             pair = pairs[kept] = pairs[index]
             i, j = pair >> half, np.uint64(np.uint32(pair))
-            counts, kept = add(counts, _in_line(lines, eight * i, eight * j)), kept + np.uint64(min(i, j) > beyond)
+            counts = add(counts, counts_of(_in_line(lines, eight * i, eight * j)))
+            kept += np.uint64(min(i, j) > beyond)
         left = kept
     store(sums, 0, counts)
 

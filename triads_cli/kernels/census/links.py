@@ -4,19 +4,17 @@ from itertools import product
 
 import numpy as np
 
-from triads_cli.data.arrays import Floats, Ints
-from triads_cli.data.network import Batch
-from triads_cli.data.patterns import IN, MUTUAL, NONE, OUT, REVERSED, TRIADS
+from triads_cli.kernels.arrays import Batch, Floats, Ints
 from triads_cli.kernels.census.triangles import Pairs, Work, pairs_of, reversed_state, sides, triangles_at, workspace
 from triads_cli.kernels.intrinsics import popcount
 from triads_cli.kernels.jit import kernel
-from triads_cli.kernels.patterns import TRIAD
+from triads_cli.kernels.patterns import IN, LINKS, MUTUAL, NONE, OUT, REVERSED, TRIAD, arcs_of
 
 _STATES = (OUT, IN, MUTUAL)
 # Which triad a pair (u, v) in one state forms with a third node, by the states of (u, third) and (v, third).
 _TRIAD_INDEX = np.array([TRIAD[own, from_u, from_v] - 1 for own, from_u, from_v in product(range(4), repeat=3)])
 _REVERSED = np.array(REVERSED)
-_LINKS = np.array([len(triad.arcs) for triad in TRIADS])
+_LINKS = np.array([len(arcs_of(links)) for links in LINKS])
 
 
 def triads_by_link(batch: Batch) -> Ints:
@@ -25,7 +23,7 @@ def triads_by_link(batch: Batch) -> Ints:
     It takes O(links^1.5) time at worst, and O(links x nodes / 64) in a dense network.
     """
     pairs = pairs_of(batch, 0)
-    result = np.zeros((len(TRIADS), len(batch.source)), np.int32)
+    result = np.zeros((len(LINKS), len(batch.source)), np.int32)
     _triads_by_link(*pairs, _triangles_by_pair(pairs, batch.nodes), result)
     return result
 
@@ -39,9 +37,9 @@ def intensity_by_link(batch: Batch) -> Floats:
     is_mutual, logs = pairs.state == MUTUAL, np.log(batch.weight, dtype=float)
     of_pairs = logs[pairs.link] + is_mutual * logs[pairs.link + is_mutual]
     roots = np.exp(of_pairs[:, None] / np.arange(2, 7))
-    others = np.zeros((len(roots), len(TRIADS)))
+    others = np.zeros((len(roots), len(LINKS)))
     _products_of_others(pairs.starts, pairs.earlier, pairs.state, roots, workspace(pairs), others)
-    result = np.empty((len(TRIADS), len(logs)))
+    result = np.empty((len(LINKS), len(logs)))
     result[:, pairs.link] = result[:, pairs.link + is_mutual] = (others * roots[:, _LINKS - 2] / _LINKS).T
     return np.maximum(result, 0)
 

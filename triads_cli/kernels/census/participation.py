@@ -8,17 +8,23 @@ import numpy as np
 
 from triads_cli.kernels.arrays import Batch, Floats, Index, Ints
 from triads_cli.kernels.census.triangles import Pairs, Work, pairs_of, sides, triangles_at, workspace
+from triads_cli.kernels.intrinsics import popcount
 from triads_cli.kernels.jit import inlined, kernel
-from triads_cli.kernels.patterns import LINKED_PAIRS, LINKS, NONE, POSITION, REVERSED, TRIAD, states_of
+from triads_cli.kernels.lanes import add_where_set, store, zeros
+from triads_cli.kernels.patterns import IN, LINKED_PAIRS, LINKS, MUTUAL, NONE, OUT, POSITION, REVERSED, TRIAD, states_of
+
+_RUN = 256  # pairs taken at once, which are few enough to be summed in float32
 
 
 def participation(batch: Batch, network: int, triad: int) -> Floats:
-    """`result[node, position]` is the number of these triads with the node in that position, and their flux."""
+    """Return, as `result[node, position]`, the number of these triads with the node there, and their flux."""
+    offsets = batch.offsets[2 * network : 2 * network + 3]
+    # An observed network, in float64, is measured once and deserves every digit.
+    if offsets[2] - offsets[0] > batch.nodes**2 / 20 and (batch.weight.dtype == np.float32 or not len(batch.weight)):
+        by_position, weight = np.zeros((3, 2, -(-batch.nodes // 64) * 64)), batch.weight.astype(np.float32, copy=False)
+        _dense_participation(batch.nodes, offsets, batch.source, batch.target, weight, triad, by_position)
+        return by_position[:, :, : batch.nodes].transpose(2, 0, 1)
     pairs = pairs_of(batch, network)
-    if len(pairs.state) > batch.nodes**2 / 20:
-        by_position = np.zeros((3, 2, batch.nodes))
-        _dense_participation(*pairs[:3], _money(pairs, batch), triad, by_position)
-        return by_position.transpose(2, 0, 1)
     result = np.zeros((batch.nodes, 3, 2))
     closed = np.zeros((len(pairs.state), 2, 4, 2) if LINKED_PAIRS[triad - 1] == 2 else (0, 2, 4, 2))
     _participation(*pairs[:3], _money(pairs, batch), triad, workspace(pairs), closed, result)
@@ -26,7 +32,7 @@ def participation(batch: Batch, network: int, triad: int) -> Floats:
 
 
 def heaviest(batch: Batch, triad: int, count: int) -> list[tuple[float, int, int, int]]:
-    """The flux and the nodes a, b and c of the heaviest triads in the first network."""
+    """Return the flux and the nodes a, b and c of the heaviest triads in the first network."""
     pairs = pairs_of(batch, 0)
     money = _money(pairs, batch)
     later = np.repeat(np.arange(batch.nodes), np.diff(pairs.starts))
@@ -158,29 +164,74 @@ def _participation(
                         _add(result, centre, POSITION[own, other, NONE], count / 2, flux / 2)  # met from both arms
 
 
+@inlined
+def _set(rows: Ints, node: np.uint32, state: int, other: np.uint32) -> None:
+    rows[state, other >> np.uint32(6), node] |= np.uint64(1) << np.uint64(other & np.uint32(63))
+
+
 @kernel
-def _dense_participation(starts: Ints, earlier: Ints, state: Ints, money: Floats, triad: int, result: Floats) -> None:
-    """`result[position, statistic, node]`. Each linked pair tries every third node, which vectorises."""
-    nodes = len(starts) - 1
-    states = np.zeros((nodes, nodes), np.uint8)
-    for u in range(nodes):
-        states[u, u] = 4  # no state, so that a node is never its own third
-        for pair in range(starts[u], starts[u + 1]):
-            states[u, earlier[pair]], states[earlier[pair], u] = state[pair], REVERSED[state[pair]]
-    for own, from_u, from_v in np.argwhere(triad == TRIAD):
+def _state_rows(nodes: int, offsets: Ints, source: Ints, target: Ints) -> Ints:
+    """`result[state, word, node]` has a bit for each other node to which the node is in that state."""
+    rows = np.zeros((4, (nodes + 63) // 64, nodes), np.uint64)
+    for link in range(np.uint64(offsets[0]), np.uint64(offsets[1])):
+        _set(rows, source[link], OUT, target[link])
+        _set(rows, target[link], IN, source[link])
+    for link in range(np.uint64(offsets[1]), np.uint64(offsets[2])):
+        _set(rows, source[link], MUTUAL, target[link])
+    for word in range(rows.shape[1]):
+        everyone = ~np.uint64(0) >> np.uint64(max(64 * (word + 1) - nodes, 0))
+        for node in range(nodes):
+            linked = rows[OUT, word, node] | rows[IN, word, node] | rows[MUTUAL, word, node]
+            rows[NONE, word, node] = everyone & ~linked & ~(np.uint64(node >> 6 == word) << np.uint64(node & 63))
+    return rows
+
+
+@inlined
+def _credit_third_nodes(thirds: Ints, money: Floats, pairs: np.int64, sums: Floats, fluxes: Floats) -> None:
+    """Add each pair's money to the fluxes of the 64 nodes for which its word of `thirds` has bits."""
+    total = zeros(np.float32, 4, 16)
+    for pair in range(pairs):
+        total = add_where_set(total, thirds, pair, money[pair])
+    store(sums, 0, total)
+    for node in range(64):
+        fluxes[node] += sums[node]
+
+
+@kernel
+def _dense_participation(
+    nodes: int, offsets: Ints, source: Ints, target: Ints, weight: Floats, triad: int, result: Floats
+) -> None:
+    """`result[position, statistic, node]`. Each linked pair (u, v) tries every third node, 64 at a time."""
+    rows = _state_rows(nodes, offsets, source, target)
+    us, vs, counts = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32), np.empty(_RUN, np.int64)
+    money, sums = np.zeros(_RUN, np.float32), np.empty(64, np.float32)
+    thirds, their_money = np.empty(_RUN, np.uint64), np.empty(_RUN, np.float32)
+    for states, number in enumerate(TRIAD.ravel()):
+        own, from_u, from_v = states >> 4, states >> 2 & 3, states & 3
+        if number != triad or own in (NONE, IN):
+            continue
         of_u, of_v = result[POSITION[own, from_u, from_v]], result[POSITION[REVERSED[own], from_v, from_u]]
         of_third = result[POSITION[REVERSED[from_u], REVERSED[from_v], own], 1]
-        for u in range(nodes):
-            for pair in range(starts[u], starts[u + 1]):
-                if state[pair] != own:
-                    continue
-                v, amount, count = earlier[pair], money[pair], 0
-                for third in range(nodes):
-                    is_triad = (states[u, third] == np.uint8(from_u)) & (states[v, third] == np.uint8(from_v))
-                    of_third[third] += amount * is_triad
-                    count += is_triad
-                # A node that is in two of the triad's pairs meets it twice.
-                of_u[0, u] += count / (1 + (from_u != NONE))
-                of_v[0, v] += count / (1 + (from_v != NONE))
-                of_u[1, u] += count * amount
-                of_v[1, v] += count * amount
+        # A node that is in two of the triad's pairs meets it twice.
+        share_u, share_v, step = 1 / (1 + (from_u != NONE)), 1 / (1 + (from_v != NONE)), 1 + own // MUTUAL
+        for start in range(offsets[step - 1], offsets[step], step * _RUN):
+            pairs = min((offsets[step] - start) // step, _RUN)
+            for pair in range(pairs):
+                link = np.uint64(start + step * pair)
+                us[pair], vs[pair], counts[pair] = source[link], target[link], 0
+                if len(weight):
+                    money[pair] = weight[link] + weight[link + np.uint64(1)] if own == MUTUAL else weight[link]
+            for word in range(rows.shape[1]):
+                found = np.uint64(0)
+                for pair in range(pairs):
+                    bits = rows[from_u, word, us[pair]] & rows[from_v, word, vs[pair]]
+                    thirds[found], their_money[found] = bits, money[pair]
+                    counts[pair] += popcount(bits)
+                    found += np.uint64(bits != 0)
+                if len(weight):
+                    _credit_third_nodes(thirds, their_money, np.int64(found), sums, of_third[64 * word :])
+            for pair in range(pairs):
+                of_u[0, us[pair]] += counts[pair] * share_u
+                of_v[0, vs[pair]] += counts[pair] * share_v
+                of_u[1, us[pair]] += counts[pair] * np.float64(money[pair])
+                of_v[1, vs[pair]] += counts[pair] * np.float64(money[pair])

@@ -1,4 +1,4 @@
-"""Walks the triangles of a network in O(links^1.5) time and O(links) memory (Chiba and Nishizeki 1985).
+"""Walk the triangles of a network in O(links^1.5) time and O(links) memory (Chiba and Nishizeki 1985).
 
 Every measure of a triad follows from the triangles: an open triad is two pairs at a node that close none. Any two
 pairs at a node are a wedge.
@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.kernels.arrays import Batch, Floats, Index, Ints
+from triads_cli.kernels.intrinsics import prefetch
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.lanes import counting_from, store
 from triads_cli.kernels.patterns import IN, LINKED_PAIRS, LINKS, MUTUAL, NONE, OUT, TRIAD, states_of
 
 _STRIDE_VECTORS = 4  # of candidates listed at once: writing too many is cheaper than a mispredicted branch
 _STRIDE = 8 * _STRIDE_VECTORS
+_PROBED = 16
+_AHEAD = 8
 
 
 def _wedges_in_triangles() -> Ints:
@@ -45,7 +48,7 @@ class Pairs(NamedTuple):
 
 
 class Work(NamedTuple):
-    """For the walk at a node u. A candidate is a pair (u, v) and a pair (v, w), in one word."""
+    """The buffers of the walk at a node u. A candidate is a pair (u, v) and a pair (v, w), in one word."""
 
     marks: Ints  # for a node w, 1 + the latest pair (u, w)
     candidates: Ints
@@ -53,29 +56,30 @@ class Work(NamedTuple):
 
 
 def pairs_of(batch: Batch, network: int, first_node: int = 0) -> Pairs:
-    """Those among the nodes from `first_node` on."""
+    """List one network's linked pairs among the nodes from `first_node` on."""
     offsets = batch.offsets[2 * network : 2 * network + 3]
     packed = np.empty((2, offsets[2] - offsets[0] + 1), np.uint64)
     return Pairs(*_list_pairs(batch.nodes, first_node, offsets, batch.source, batch.target, packed))
 
 
 def triangles_beyond(batch: Batch, first_node: int) -> Ints:
-    """`result[network, triad]`: the triangles that have none of the nodes before `first_node`."""
+    """Count, as `result[network, triad]`, the triangles that have none of the nodes before `first_node`."""
     result = np.zeros((batch.size, 14), np.int64)
     for network in range(batch.size):
         pairs = pairs_of(batch, network, first_node)
-        _count(*pairs[:3], workspace(pairs), result[network])
+        _count(pairs.starts, np.append(pairs.earlier, np.zeros(_PROBED, np.uint32)), pairs.state, result[network])
     return result[:, 1:]
 
 
 def workspace(pairs: Pairs) -> Work:
+    """Make the buffers for one walk over these pairs."""
     room = min(int(np.diff(pairs.starts).max(initial=0)) ** 2, len(pairs.state)) + _STRIDE
     return Work(np.zeros(len(pairs.starts), np.uint32), np.empty(room, np.uint64), np.empty(room, np.uint64))
 
 
 @inlined
 def triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> int:
-    """Finds the triangles u > v > w for `sides`. Call it for the nodes in their order: old marks are never erased."""
+    """Find the triangles u > v > w for `sides`. Call it for the nodes in their order: old marks are never erased."""
     marks, candidates, found = work
     first, listed, count = starts[u], np.uint64(0), np.uint64(0)
     for uv in range(np.uint64(first), np.uint64(starts[u + 1])):
@@ -83,7 +87,7 @@ def triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> int:
         marks[v] = uv + np.uint64(1)
         candidate, last = uv << np.uint64(32) | starts[v], listed + np.uint64(starts[v + np.uint32(1)] - starts[v])
         while True:
-            store(candidates, listed, counting_from(candidate, _STRIDE_VECTORS))
+            store(candidates, listed, counting_from(candidate, _STRIDE_VECTORS, 8))
             candidate, listed = candidate + np.uint64(_STRIDE), listed + np.uint64(_STRIDE)
             if listed >= last:
                 break
@@ -96,7 +100,7 @@ def triangles_at(u: int, starts: Ints, earlier: Ints, work: Work) -> int:
 
 @inlined
 def sides(index: int, earlier: Ints, work: Work) -> tuple[np.uint64, np.uint64, np.uint64]:
-    """The pairs (u, v), (u, w) and (v, w) of a triangle just found."""
+    """Return the pairs (u, v), (u, w) and (v, w) of a triangle just found."""
     vw = np.uint64(np.uint32(work.found[index]))
     return work.found[index] >> np.uint64(32), np.uint64(work.marks[earlier[vw]]) - np.uint64(1), vw
 
@@ -141,27 +145,43 @@ def _pair_money(state: Ints, link: Ints, weight: Floats) -> Floats:
 
 
 @kernel
-def _count(starts: Ints, earlier: Ints, state: Ints, work: Work, result: Ints) -> None:
+def _count(starts: Ints, earlier: Ints, state: Ints, result: Ints) -> None:
+    """For pairs that seldom close a triangle: a first look at a fixed number of candidates needs no branch."""
+    towards = np.zeros(len(starts), np.uint8)
     for u in range(len(starts) - 1):
-        for index in range(triangles_at(u, starts, earlier, work)):
-            uv, uw, vw = sides(index, earlier, work)
-            result[TRIAD[state[uv], state[uw], state[vw]]] += 1
+        own = range(np.uint64(starts[u]), np.uint64(starts[u + 1]))
+        for uw in own:
+            towards[earlier[uw]] = state[uw]
+        for uv in own:
+            prefetch(starts, earlier[uv + np.uint64(2 * _AHEAD)])
+            prefetch(earlier, starts[earlier[uv + np.uint64(_AHEAD)]])
+            v = np.uint64(earlier[uv])
+            first, stop, seen = np.uint64(starts[v]), np.uint64(starts[v + np.uint64(1)]), np.uint8(0)
+            for run in range(first, stop, np.uint64(_PROBED)):
+                for k in range(_PROBED):
+                    seen |= towards[earlier[run + np.uint64(k)]]
+            if seen:
+                for vw in range(first, stop):
+                    if towards[earlier[vw]]:
+                        result[TRIAD[state[uv], towards[earlier[vw]], state[vw]]] += 1
+        for uw in own:
+            towards[earlier[uw]] = NONE
 
 
 @inlined
 def reversed_state(state: Index) -> np.uint64:
-    """As `REVERSED`, without a look-up."""
+    """Return a pair's state as seen from its other node, without a look-up."""
     return np.uint64(state) >> np.uint64(1) | (np.uint64(state) & np.uint64(1)) << np.uint64(1)
 
 
 def counts_from(triangles: Ints, wedges: Ints) -> Floats:
-    """All are `[network, triad]`. The wedges that are no part of a triangle are the open triads."""
+    """Count the 13 triads, with all arrays as `[network, triad]`. The wedges outside triangles are the open ones."""
     return np.asarray(triangles + wedges - triangles @ _IN_TRIANGLES, float)
 
 
 @inlined
 def count_wedges(degrees: Ints, spacing: int, nodes: int, wedges: Ints) -> None:
-    """A node's degree in each state is at `spacing` x node + state."""
+    """Count the wedges of each triad. A node's degree in each state is at `spacing` x node + state."""
     outs = ins = mutuals = out_in = out_mutual = in_mutual = 0
     for node in range(nodes):
         at = np.uint64(spacing * node)
