@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from triads_cli.data.arrays import Floats, Ints
+from triads_cli.data.arrays import Array, Floats, Ints
 from triads_cli.data.network import Batch, Network
 from triads_cli.data.patterns import CLOSED, TRIADS
 from triads_cli.motifs.census import census
@@ -110,7 +110,7 @@ def count_test(network: Network, observed_counts: Floats, chain: ChainCounts) ->
     side = np.sign(observed - expected).astype(int)
     p_adjusted[side * tail <= 0] = 1  # a count between the median and the mean is neither high nor low
     z = np.divide(observed - expected, std, out=np.where(side == 0, 0, np.nan), where=std > 0)
-    columns = (observed, expected, std, z, *_ratios(observed, far, network.links), p_adjusted, side)
+    columns: tuple[Array, ...] = (observed, expected, std, z, *_ratios(observed, far, network.links), p_adjusted, side)
     triads, triangles, mutual_pairs = (
         Comparison(*(column[part] for column in columns)) for part in (slice(13), _TRIANGLES, _MUTUAL_PAIRS)
     )

@@ -129,7 +129,7 @@ def _generator(key: Key, purpose: str | int) -> np.random.Generator:
 
 def _far(batch: Batch, is_far: Bools, sales: _Sales | None, random: np.random.Generator) -> Iterable[Batch]:
     """The chosen networks one by one, with weights if the layer has them."""
-    for index in np.flatnonzero(is_far):
+    for index in np.flatnonzero(is_far).tolist():
         single = batch.single(index)
         if sales is not None:
             deviations = np.roll(sales.deviations, random.integers(len(sales.deviations)))

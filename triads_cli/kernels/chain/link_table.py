@@ -68,6 +68,7 @@ def ends_of(table: LinkTable, item: Index) -> tuple[np.uint64, np.uint64]:
 
 @inlined
 def _code(table: LinkTable, i: Index, j: Index) -> np.uint64:
+    """The pair's number, which is also its cell in a small network."""
     first, second = (min(i, j), max(i, j)) if table.by_pair else (i, j)
     return np.uint64(first) * table.nodes + np.uint64(second)
 
@@ -119,7 +120,7 @@ def find(table: LinkTable, i: Index, j: Index) -> int:
 
 @inlined
 def _replace(table: LinkTable, bucket: np.uint64, old: np.uint32, new: np.uint32) -> None:
-    """In the first bucket from here on that has `old`. Those on the way count an item more, or one less."""
+    """Put `new` for `old` in the first bucket from here on that has it. Those on the way update their count."""
     while True:
         found = matching(table.cells, bucket, _ALL, old) & _SLOTS
         if found:

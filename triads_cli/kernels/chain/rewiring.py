@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triads_cli.kernels.arrays import Ints, Key
+from triads_cli.kernels.arrays import Index, Ints, Key
 from triads_cli.kernels.chain.link_table import LinkTable, ends_of, fetch, find, put, remove, state_of
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
@@ -56,7 +56,8 @@ def take_steps(
 ) -> None:
     """Take a step for each network of a batch, and write there the table's links, or if `is_complement` all others.
 
-    `by_degree` lists each node once for each of its items.
+    `by_degree` lists each node once for each of its items. `arrangements` groups the networks on four nodes by their
+    degrees. `first_step` is the number of steps that the chain has already taken.
     """
     nodes, freed = np.empty(4, np.int64), np.empty((2, 13), np.int64)
     pairs = np.empty(offsets[2] + 2, np.uint32)
@@ -80,8 +81,8 @@ def take_steps(
 
 
 @inlined
-def _below(bits: np.uint64, limit: int) -> np.uint32:
-    """From the low 32 bits. Its slight unevenness does no harm: a move and its reverse pick the same places."""
+def _below(bits: np.uint64, limit: Index) -> np.uint32:
+    """A random number below `limit`. Its slight unevenness does no harm: a move and its reverse pick alike."""
     return np.uint32((np.uint64(np.uint32(bits)) * np.uint64(limit)) >> np.uint64(32))
 
 
@@ -93,7 +94,7 @@ def _with(table: LinkTable, by_pair: bool, buckets: np.uint64) -> LinkTable:
 
 @inlined
 def _specialised_sweep(table: LinkTable, is_mutual: bool, key: Key, firsts: Ints, seconds: Ints) -> None:
-    """Given constants, the compiler drops the other cases from the loop, which halves its time."""
+    """Sweep with a loop of its own for each kind of table: given constants, the compiler drops the other cases."""
     if table.buckets and table.by_pair:
         _sweep(_with(table, True, table.buckets), is_mutual, key, firsts, seconds)
     elif table.buckets:
@@ -109,7 +110,7 @@ def _sweep(table: LinkTable, is_mutual: bool, key: Key, firsts: Ints, seconds: I
     """Try a trade for every item of one kind. The cells of a large table are fetched ahead."""
     first, last = (table.first_mutual, len(table.ends) // 2) if is_mutual else (1, table.first_mutual)
     # Leaving out a trade half of the time keeps the chain from going round in circles.
-    trades = (last - first) // 2 - np.int64(key & np.uint64(1))
+    trades = (last - first) // 2 - int(np.int64(key & np.uint64(1)))
     for done in range(0, trades, _TRADES_AT_ONCE):
         count = min(_TRADES_AT_ONCE, trades - done)
         _pair_off(first, last - first, is_mutual, key, trades, done, firsts, seconds)
@@ -150,11 +151,13 @@ def _pair_off(
 
 @inlined
 def _wrapped(place: np.int32, size: np.int32) -> np.int32:
+    """The remainder of a place below twice the size, in a form that vectorises."""
     return np.int32(place - size) if place >= size else place
 
 
 @inlined
 def _nodes_at(table: LinkTable, first: np.uint64, second: np.uint64) -> tuple[np.uint64, ...]:
+    """The nodes of the two items that start at these places in `ends`."""
     ends, one = table.ends, np.uint64(1)
     return np.uint64(ends[first]), np.uint64(ends[first ^ one]), np.uint64(ends[second]), np.uint64(ends[second ^ one])
 
@@ -233,7 +236,7 @@ def _specialised_write(table: LinkTable, pairs: Ints, start: int, source: Ints, 
 
 @inlined
 def _write_links(table: LinkTable, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
-    """Where every link is an item, each has to look for its reverse."""
+    """Write a table in which every link is an item, so that each has to look for its reverse."""
     at, waiting, items = np.uint64(start), np.uint64(0), np.uint64(len(table.ends) // 2)
     for item in range(np.uint64(1), items):
         if table.buckets:
@@ -243,7 +246,7 @@ def _write_links(table: LinkTable, pairs: Ints, start: int, source: Ints, target
         is_mutual = find(table, j, i) != NONE
         source[at], target[at], pairs[waiting], pairs[waiting + np.uint64(1)] = i, j, i, j
         at, waiting = at + np.uint64(not is_mutual), waiting + np.uint64(2 * (is_mutual & (i < j)))
-    return _write_pairs(pairs[:waiting], np.int64(at), source, target)
+    return _write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
 
 
 @inlined
@@ -256,7 +259,7 @@ def _write_complement(table: LinkTable, pairs: Ints, start: int, source: Ints, t
             source[at], target[at] = (j, i) if state == IN else (i, j)
             pairs[waiting], pairs[waiting + np.uint64(1)] = i, j
             at, waiting = at + np.uint64((state == OUT) | (state == IN)), waiting + np.uint64(2 * (state == MUTUAL))
-    return _write_pairs(pairs[:waiting], np.int64(at), source, target)
+    return _write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
 
 
 @inlined
