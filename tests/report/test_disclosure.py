@@ -219,3 +219,14 @@ def test_links_without_weights_lose_nothing(economy, tmp_path):
     shared, private = run(tmp_path, economy[0].drop(columns="weight"))
     for name, table in shared.items():
         pd.testing.assert_frame_equal(table.drop(columns="withheld", errors="ignore"), private[name])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_aggregate_gives_nothing_away_where_one_layer_has_a_few_of_anothers_links(seed, tmp_path):
+    rng, large = np.random.default_rng(seed), random_weights(seed, 11, 0.7, 0.3)
+    flows = flows_of(
+        large=large, small=(large > 0) * (rng.random(large.shape) < 0.3) * rng.lognormal(0, 0.3, large.shape)
+    )
+    shared, _ = run(tmp_path, flows)
+    assert shared["layers"].weight.notna().all()
+    assert not bounded_flows(shared, flows, ["large", "small"], 3, attackers=2)

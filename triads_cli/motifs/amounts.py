@@ -30,6 +30,7 @@ class Contributors(NamedTuple):
     """
 
     value: Floats
+    links: Ints
     suppliers: Ints
     users: Ints
     supplier_share: Floats
@@ -57,10 +58,11 @@ def contributors(amounts: Amounts, largest: int) -> Contributors:
     ends = amounts.links.source.astype(np.intp), amounts.links.target.astype(np.intp)
     held = np.array([[np.bincount(end, part, nodes) for part in amounts.parts] for end in ends])
     whole = np.where(value > 0, value, np.nan)
+    links = np.count_nonzero(amounts.parts, axis=1)
     suppliers, users = np.count_nonzero(held, axis=2)
     supplier_share, user_share = np.minimum(np.sort(held)[:, :, -largest:].sum(2) / whole, 1)
     node_share = np.minimum(held.sum(0).max(1) / whole, 1)
-    return Contributors(value, suppliers, users, supplier_share, user_share, node_share)
+    return Contributors(value, links, suppliers, users, supplier_share, user_share, node_share)
 
 
 def safe_together(amounts: Amounts, wanted: Bools, margin: float) -> Bools:

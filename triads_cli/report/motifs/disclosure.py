@@ -26,11 +26,11 @@ UNCHECKED = "its contributors are not known"
 _LAYER, _AMOUNT = ["layer", "period"], ["amount", "triad"]
 _ASSESSED = {
     "amount": object,
-    **dict.fromkeys(["triad", "suppliers", "users"], np.int64),
+    **dict.fromkeys(["triad", "links", "suppliers", "users"], np.int64),
     **dict.fromkeys(["value", "supplier_share", "user_share", "node_share"], float),
     "withheld": object,
 }
-_AUDIT = [*_LAYER, "amount", "triad", "value", "suppliers", "users", "supplier_share", "user_share", "withheld"]
+_AUDIT = [*_LAYER, *_AMOUNT, "value", "links", "suppliers", "users", "supplier_share", "user_share", "withheld"]
 _SCALE_FREE = ["z", "z_low", "z_high", "profile", "shapiro_p"]
 _MONEY_FIGURES = {
     "effects": ["ratio", "ratio_low", "ratio_high", "explained", "size"],
@@ -38,6 +38,7 @@ _MONEY_FIGURES = {
     "sensitivity": ["ratio", "ratio_min", "ratio_max"],
 }
 _CUTS = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
+_SMALL_LAYER = 100  # links
 _LIKE_ITS_LAYERS = 2  # an aggregate whose money lies in fewer times as many triads is nearly the sum of its layers
 
 
@@ -123,9 +124,9 @@ def _across_layers(judged: pd.DataFrame, rules: Rules) -> Array:
     for _, period in judged.groupby("period", sort=False):
         is_aggregate = period["layer"] == AGGREGATE
         aggregate, layers = period[is_aggregate], period[~is_aggregate]
-        hidden = layers[(layers["withheld"] != "") & (layers["value"] > 0)]
-        if aggregate.empty or hidden.empty or not rules.margin:
+        if aggregate.empty or not rules.margin:
             continue
+        hidden = layers[(layers["withheld"] != "") & (layers["value"] > 0)]
         parts, sums = dict(list(hidden.groupby(_AMOUNT))), layers.groupby(_AMOUNT)["value"].sum()
         own, amount = reasons[aggregate.index], aggregate["amount"].to_numpy()
         for row, (name, triad, value, known) in enumerate(aggregate[[*_AMOUNT, "value", "node_share"]].to_numpy()):
@@ -135,9 +136,7 @@ def _across_layers(judged: pd.DataFrame, rules: Rules) -> Array:
                 own[row] = "" if _hides(parts[name, triad], value, rules, crossing) else LEADS_BACK
         if own[amount == TOTAL][0]:
             _withhold(own, True, WITH_TOTAL)
-        closed_layers = hidden.loc[hidden["amount"] == TOTAL, "layer"]
-        open_layers = layers[~layers["layer"].isin(closed_layers)]
-        if len(closed_layers) and _triads_per_weight(aggregate) < _LIKE_ITS_LAYERS * _triads_per_weight(open_layers):
+        if _exposes_a_small_layer(aggregate, layers):
             _withhold(own, amount != TOTAL, LEADS_BACK)
         split = np.isin(amount, [MUTUAL_WEIGHT, ONE_WAY_WEIGHT])
         _withhold(own, split & any(own[split]), LEADS_BACK)
@@ -152,9 +151,19 @@ def _hides(hidden: pd.DataFrame, whole: float, rules: Rules, also_unknown: float
     return bool((unknown.sum() - unknown + also_unknown + rounding >= rules.margin * hidden["value"]).all())
 
 
-def _triads_per_weight(judged: pd.DataFrame) -> float:
-    flux, total = (judged.loc[judged["amount"] == amount, "value"].sum() for amount in ("flux", TOTAL))
-    return float(flux / total) if total else 0
+def _exposes_a_small_layer(aggregate: pd.DataFrame, layers: pd.DataFrame) -> bool:
+    """Whether the aggregate is so like its layers that, without them, it leaves equations for a small one's flows."""
+
+    def triads_per_weight(judged: pd.DataFrame) -> float:
+        flux, total = (judged.loc[judged["amount"] == amount, "value"].sum() for amount in ("flux", TOTAL))
+        return float(flux / total) if total else 0
+
+    totals = layers[layers["amount"] == TOTAL]
+    is_shown = totals["withheld"] == ""
+    if (is_shown & (totals["links"] >= _SMALL_LAYER)).all():
+        return False
+    shown = layers[layers["layer"].isin(totals.loc[is_shown, "layer"])]
+    return triads_per_weight(aggregate) < _LIKE_ITS_LAYERS * triads_per_weight(shown)
 
 
 def _reasons(rows: pd.DataFrame, judged: pd.DataFrame, amount: Any, triad: Any = 0) -> Array:
@@ -262,7 +271,7 @@ def _audit(judged: pd.DataFrame, ledger: pd.DataFrame) -> pd.DataFrame:
     lines = ledger.assign(amount="ledger: " + ledger["item"].astype(object))
     parts = [part.reindex(columns=_AUDIT) for part in (judged, lines) if len(part)]
     audit = pd.concat(parts, ignore_index=True) if parts else judged[_AUDIT].copy()
-    audit = audit.astype(dict.fromkeys(["triad", "suppliers", "users"], "Int64"))
+    audit = audit.astype(dict.fromkeys(["triad", "links", "suppliers", "users"], "Int64"))
     audit["triad"] = audit["triad"].where(audit["triad"] > 0)
     audit.insert(len(_AUDIT) - 1, "decision", np.where(audit["withheld"] == "", "shown", "withheld"))
     return audit.rename(columns={"withheld": "reason"})
