@@ -75,6 +75,7 @@ calibration: $(VENV)/.installed
 	$(BIN)/python -m tests.validation.counts
 	$(BIN)/python -m tests.validation.money
 	$(BIN)/python -m tests.validation.disclosure
+	$(BIN)/python -m tests.validation.synergy
 
 # The peers get an environment of their own: they are run to compare, and are no dependency. NuMeTriS needs SciPy.
 bench: $(VENV)/.installed $(VENV)-peers/.installed $(VENV)-released/.installed

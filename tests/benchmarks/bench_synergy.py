@@ -14,6 +14,7 @@ import numpy as np
 from tests.benchmarks.measuring import timed
 from tests.synergy.reference import paper_panel
 from triads_cli.example.panels import write_panels
+from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.study import SynergyStudy
 
 
@@ -54,6 +55,21 @@ def on_all_cores(jobs, baseline, *arguments):
     return np.mean(seconds) / jobs
 
 
+def permutation_tests(out, jobs, alpha):
+    """Seconds to read the layers and test three regions and all links at lag 0, with the workers' start."""
+    codes = SynergyStudy.stored(out, {}).plan.codes
+    regions = [
+        {"name": str(k), "technologies": codes.technologies[k : k + 11], "products": codes.products[k : k + 100]}
+        for k in range(3)
+    ]
+    study, start = SynergyStudy.stored(out, {"regions": regions, "alpha": alpha, "jobs": jobs}), time.perf_counter()
+    inference = Inference(study.plan, study.runner, [0], keeps=False)
+    inference.region_tables()
+    test = inference.links()
+    test.p_adjusted(0)
+    return f"{time.perf_counter() - start:6.1f} s  {len(test.strongest):,} permutations of the links (most 10 s)"
+
+
 def line(name, seconds, peak, comparison=""):
     print(f"{name:22} {seconds:6.1f} s  {peak:4.2f} GB  {comparison}", flush=True)
 
@@ -67,14 +83,21 @@ def benchmark(folder, technologies, products, lags, jobs):
     inputs = ("--technologies", technologies, "--products", products, "--jobs", jobs, "-o")
 
     line("fit", *measure("fit", *inputs, folder / "scan"))
-    plan = Study.stored(folder / "scan", {}).plan
-    sizes, samples = (len(plan.contents.countries), len(plan.technologies), len(plan.products)), plan.settings.samples
+    plan = SynergyStudy.stored(folder / "scan", {}).plan
+    sizes, samples = tuple(map(len, plan.codes)), plan.settings.samples
     seconds, peak = measure("scan", folder / "scan", "--lag", 0, "--jobs", jobs)
     slow = on_all_cores(jobs, numpy_scan, sizes[1], 20, samples) * sizes[2] * len(plan.pairs)
     line("scan --lag 0", seconds, peak, f"NumPy {slow:,.0f} s: {slow / seconds:.0f} times faster (least 30, goal 60)")
 
+    for name, alpha in (("tests, one lag", 0.01), ("the same, to the end", 0.9999)):
+        print(f"{name:22} {permutation_tests(folder / 'scan', jobs, alpha)}", flush=True)
+
     seconds, peak = measure("run", *inputs, folder / "run", "--lags", lags)
-    bare = on_all_cores(jobs, matrix_product, *sizes, 3000) * samples * len(Study.stored(folder / "run", {}).plan.pairs)
+    bare = (
+        on_all_cores(jobs, matrix_product, *sizes, 3000)
+        * samples
+        * len(SynergyStudy.stored(folder / "run", {}).plan.pairs)
+    )
     line(
         f"run --lags {lags}", seconds, peak, f"bare products {bare:.1f} s: {seconds / bare:.2f} times as long (most 2)"
     )

@@ -1,4 +1,4 @@
-"""The synergy folder of format 1 opens without its inputs, and keeps its samples, its scan and its published figures."""
+"""The synergy folder of format 1 opens without its inputs, and keeps its samples, scan and published figures."""
 
 import shutil
 from pathlib import Path

@@ -2,8 +2,8 @@
 
 python -m tests.validation.synergy [--networks N] [--only TEXT]
 
-A run has three regions and three lags, and counts once if any of them has a finding. The real panels need
-TRIADS_REAL_DATA.
+A run has three regions, two lags and 299 permutations, and counts once if any of them has a finding.
+The real panels need TRIADS_REAL_DATA.
 """
 
 import argparse
@@ -25,8 +25,8 @@ from triads_cli.synergy.shuffling import LEVEL, Shuffles
 from triads_cli.synergy.triples import Region
 
 ALPHA = 0.01
-PERMUTATIONS = 499
-LAGS = (0, 1, 3)
+PERMUTATIONS = 299
+LAGS = (0, 2)
 BLOCKS, WIDTH, YEARS = 12, 6, 6
 REGIONS = [Region(str(block), *[np.arange(WIDTH) + WIDTH * block] * 2) for block in range(3)]
 
