@@ -62,7 +62,8 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if chosen.flows:
-            return measure(chosen.flows.stem, chosen.flows, folder, chosen.workers)
+            measure(chosen.flows.stem, chosen.flows, folder, chosen.workers)
+            return
         for workload in [chosen.only] if chosen.only else WORKLOADS:
             WORKLOADS[workload]().to_parquet(folder / "flows.parquet")
             measure(workload, folder / "flows.parquet", folder, chosen.workers)

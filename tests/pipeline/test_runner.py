@@ -129,8 +129,15 @@ def test_the_tasks_of_a_dead_cluster_worker_go_to_another(tmp_path):
     assert (tmp_path / "died").exists()
 
 
-def test_a_cluster_that_goes_away_ends_the_run_with_a_message():
+def test_a_cluster_that_goes_away_ends_the_run_with_a_message(caplog, monkeypatch):
+    def close_when_waited_for():
+        while "waiting for its first worker" not in caplog.text:
+            time.sleep(0.02)
+        cluster.close()
+
+    monkeypatch.setattr(runner, "_CONNECT_SECONDS", 2)
+    caplog.set_level("INFO", "triads")
     with local_cluster(0) as cluster:
-        threading.Timer(1, cluster.close).start()
-        with pytest.raises(TriadsError, match="Run again to resume|No Dask scheduler"):
+        threading.Thread(target=close_when_waited_for).start()
+        with pytest.raises(TriadsError, match="Run again to resume"):
             Runner(Execution(scheduler=cluster.scheduler_address)).run("test", [Task(int, 1)])

@@ -28,6 +28,7 @@ log = logging.getLogger("triads")
 _WORKER_START_SECONDS = 0.8
 _WORKER_MEMORY = 300e6
 _SHORTEST_BUNDLE, _LONGEST_BUNDLE = 0.02, 1.0  # seconds of small tasks that travel to a worker together
+_CONNECT_SECONDS = 10
 _QUIET_WAIT_SECONDS = 600  # for a cluster's first worker
 
 
@@ -171,7 +172,7 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise InputError('--scheduler needs Dask: pip install "dask[distributed]>=2025.1"') from error
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TriadsError(f"No Dask scheduler answers at {address}. Check the address.") from error
 
@@ -185,14 +186,20 @@ def _on_cluster(address: str, bundles: list[Bundle]) -> Iterator[dict[int, Any]]
         futures = [
             client.submit(partial(_work, bundle), pure=False, priority=-rank) for rank, bundle in enumerate(bundles)
         ]
-        if not client.nthreads():
-            log.info("cluster: waiting for its first worker")
-            try:
-                client.wait_for_workers(1, timeout=_QUIET_WAIT_SECONDS)
-            except TimeoutError:
-                log.warning("The cluster at %s still has no worker. The run waits until you start one.", address)
+        _wait_for_a_worker(client, address)
         try:
             for future in as_completed(futures, loop=client.loop):
                 yield future.result()
         except (KilledWorker, CancelledError) as error:
             raise TriadsError(f"The cluster at {address} could not finish ({error}). Run again to resume.") from error
+
+
+def _wait_for_a_worker(client: Any, address: str) -> None:
+    try:
+        if not client.nthreads():
+            log.info("cluster: waiting for its first worker")
+            client.wait_for_workers(1, timeout=_QUIET_WAIT_SECONDS)
+    except TimeoutError:
+        log.warning("The cluster at %s still has no worker. The run waits until you start one.", address)
+    except OSError as error:
+        raise TriadsError(f"The scheduler at {address} no longer answers. Run again to resume.") from error
