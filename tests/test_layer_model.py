@@ -1,6 +1,7 @@
 """`fit_layer`, against enumeration, samples and the ranks of explicit matrices."""
 
 from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -165,3 +166,10 @@ def test_layers_past_a_limit_are_refused(module, limit, monkeypatch):
     monkeypatch.setattr(module, limit, 3)
     with pytest.raises(InputError, match=r"limit.* is 3\."):
         fit_layer(LINKS).expected()
+
+
+def test_the_example_in_the_manual_runs(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1])
+    names = {}
+    exec(Path("docs/models.md").read_text().split("```")[1].removeprefix("python"), names)
+    assert names["networks"]["sample"].nunique() == 3

@@ -1,7 +1,7 @@
 """One layer's fitted null model: its links' probabilities and weights, its exact means, and its free parameters."""
 
 from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
@@ -81,15 +81,15 @@ class FittedModel(NamedTuple):
         chances = state_probabilities(*[multipliers.terms.of(first)] * 2)
         money = {state: self._money_by_class(state, node_class) for state in (OUT, MUTUAL) if self.weights}
         links, fluxes = np.zeros((2, 14))
-        for rows in _row_blocks(len(sizes), len(sizes)):
-            pairs = sizes[rows, None] * (sizes - (rows[:, None] == np.arange(len(sizes))))
-            for from_source, from_target in product(range(4), repeat=2):
-                if from_source or from_target:
-                    thirds = _third_nodes(chances[from_source], chances[from_target], sizes, rows)
-                    for state in (OUT, MUTUAL):
-                        triad = TRIAD[state, from_source, from_target]
-                        links[triad] += np.vdot(pairs * chances[state, rows], thirds)
-                        fluxes[triad] += np.vdot(money[state][rows], thirds) if money else 0
+        for one, other in combinations_with_replacement(range(4), 2):
+            for rows, thirds in _third_nodes(chances[one], chances[other], sizes) if other else ():
+                pairs = sizes[rows, None] * (sizes - (rows[:, None] == np.arange(len(sizes))))
+                # The same sums serve the links from the rows' nodes and, with the two states exchanged, those to them.
+                for state, is_back in product((OUT, MUTUAL), range(1 + (one != other))):
+                    triad = TRIAD[state, other, one] if is_back else TRIAD[state, one, other]
+                    links[triad] += np.vdot(pairs * chances[REVERSED[state] if is_back else state, rows], thirds)
+                    if money:
+                        fluxes[triad] += np.vdot((money[state].T if is_back else money[state])[rows], thirds)
         return {"count": links[1:] / _LINKS_IN_TRIAD} | ({"flux": fluxes[1:]} if money else {})
 
     def _chances(self, sources: Ints, states: tuple[int, ...]) -> Floats:
@@ -175,16 +175,18 @@ def _ranks(grams: Floats) -> Ints:
     return np.asarray((np.linalg.eigvalsh(grams) > 1e-8).sum(-1))
 
 
-def _third_nodes(first: Floats, second: Floats, sizes: Floats, rows: Ints) -> Floats:
-    """For a node of each class in `rows` and another of any class, the sum over all other nodes of first x second.
+def _third_nodes(first: Floats, second: Floats, sizes: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """For two nodes of any two classes, sum first x second over all other nodes. Yields some rows at a time.
 
-    Each class's own members are added apart, since subtracting the pair would leave rounding errors where 0 is exact.
+    The two classes' own members are added apart: subtracting the pair would leave rounding errors where 0 is exact.
     """
-    is_same = rows[:, None] == np.arange(len(sizes))
-    left = np.where(is_same, 0, first[rows] * sizes)
-    thirds = left @ (second - np.diag(second.diagonal())).T
-    thirds += np.maximum(sizes[rows, None] - 1 - is_same, 0) * first[rows, rows, None] * second[:, rows].T
-    return np.asarray(thirds + ~is_same * (sizes - 1) * first[rows] * second.diagonal())
+    to_others = second.copy()
+    np.fill_diagonal(to_others, 0)
+    for rows in _row_blocks(len(sizes), len(sizes)):
+        is_same = rows[:, None] == np.arange(len(sizes))
+        thirds = np.where(is_same, 0, first[rows] * sizes) @ to_others.T
+        thirds += np.maximum(sizes[rows, None] - 1 - is_same, 0) * first[rows, rows, None] * second[:, rows].T
+        yield rows, thirds + ~is_same * (sizes - 1) * first[rows] * second.diagonal()
 
 
 def _row_blocks(rows: int, columns: int) -> Iterator[Ints]:
