@@ -65,7 +65,7 @@ def test_suppliers_keep_their_sales():
     (batch,) = chain.rewired(network, RECIPROCAL, KEY, 3)
     sales = explain._sales(network, RECIPROCAL, KEY)
     for sample in explain._far(batch, np.ones(3, bool), sales, np.random.default_rng(0)):
-        np.testing.assert_allclose(matrices_of(sample)[0].sum(1), weight.sum(1))
+        np.testing.assert_allclose(matrices_of(sample)[0].sum(1), weight.sum(1), rtol=1e-6)
 
 
 def test_without_weights_and_without_triads():

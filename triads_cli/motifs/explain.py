@@ -133,7 +133,8 @@ def _far(batch: Batch, is_far: Bools, sales: _Sales | None, random: np.random.Ge
         single = batch.single(index)
         if sales is not None:
             deviations = np.roll(sales.deviations, random.integers(len(sales.deviations)))
-            single = single._replace(weight=_shared_out(single, sales._replace(deviations=deviations)))
+            weight = _shared_out(single, sales._replace(deviations=deviations))
+            single = single._replace(weight=weight.astype(np.float32))  # as all samples have, for the fast kernels
         yield single
 
 
