@@ -45,6 +45,12 @@ def test_make_all_finishes_the_other_layers_and_then_fails(tmp_path):
     assert set(report_of(tmp_path / "out")["motifs"].layer) == {"easy"}
 
 
+def test_make_never_runs_a_name(tmp_path):
+    name = f"$(shell touch {tmp_path}/ran)"
+    assert name in make_all(status=2, INPUT=name, OUT=name, CONFIG=name, JOBS=name, QUIET=name).stderr
+    assert not (tmp_path / "ran").exists()
+
+
 def test_example_writes_synthetic_data_and_overwrites_nothing(triads, tmp_path):
     triads("example", tmp_path, "--industries", 30, "--layers", 3)
     assert pd.read_csv(tmp_path / "flows.csv").layer.nunique() == 3

@@ -105,8 +105,8 @@ def _as_python_warnings() -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
-        for record in handler.buffer:
-            warnings.warn(record.getMessage(), stacklevel=5)
+        for message in dict.fromkeys(record.getMessage() for record in handler.buffer):
+            warnings.warn(message, stacklevel=5)
 
 
 def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:

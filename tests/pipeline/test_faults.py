@@ -148,8 +148,7 @@ def test_under_cron_with_no_home_and_no_terminal(triads, project, tmp_path):
 def test_redirected_output_holds_any_name_whatever_the_code_page(project):
     program = "import sys; sys.stderr.reconfigure(encoding='cp1252'); sys.stdout.reconfigure(encoding='cp1252'); "
     program += "from triads_cli.cli import main; main()"
-    write_flows(Path("flows.csv"), {"Zboża": LAYERS["wheat"], "steel": LAYERS["steel"]})
-    arguments = ["run", "flows.csv", "-o", "out", "--config", "triads.toml"]
-    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
-    done = subprocess.run([sys.executable, "-c", program, "compare", "out"], check=True, capture_output=True)
+    flows = write_flows(Path("flows.csv"), {"Zboża": LAYERS["wheat"], "steel": LAYERS["steel"]})
+    motif_stages.run([flows], OUT, {"samples": 39})
+    done = subprocess.run([sys.executable, "-c", program, "compare", OUT], check=True, capture_output=True)
     assert "Zboża" in done.stdout.decode()

@@ -24,9 +24,10 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(TEMPORARY.replace("*", secrets.token_hex(8)))
     try:
-        yield temporary
-        with suppress(FileNotFoundError):
+        if path.exists():
+            temporary.touch()
             restrict(temporary, like=path)
+        yield temporary
         temporary.replace(path)
     except BaseException:
         temporary.unlink(missing_ok=True)

@@ -157,12 +157,13 @@ class Previous:
     def _take_snapshot(self, manifest: Manifest) -> None:
         live, root = self.live.root, self._snapshot.root
         self.folder.root.mkdir(exist_ok=True)
-        (self.folder.root / _MARKER).touch()
+        if not (self.folder.root / _MARKER).exists():
+            (self.folder.root / _MARKER).touch()
         self.make_room()
         root.mkdir()
         left_out = 0
         # Copies, not links, of the results: people open them, and a program that saves in place would change both.
-        for path in (path for name in RESULT_FOLDERS for path in ResultFolder(live, name).own_files() if path.exists()):
+        for path in filter(Path.exists, _result_files(self.live)):
             shutil.copy2(path, _with_folder(path, root / path.relative_to(live)))
         for path in sorted(self.live.stage_files(), key=lambda path: path.is_relative_to(live / "sample")):
             copy = root / path.relative_to(live)
@@ -217,9 +218,8 @@ class Previous:
     def _follow_permissions(self) -> None:
         """Close to others whatever the user has since closed in the folder itself."""
         for place in (self.folder, self._unfinished):
-            results = (path for name in RESULT_FOLDERS for path in ResultFolder(place.root, name).own_files())
-            names = (*STAGE_FOLDERS, *RESULT_FOLDERS, MANIFEST, *(path.relative_to(place.root) for path in results))
-            for name in names:
+            results = (str(path.relative_to(place.root)) for path in _result_files(place))
+            for name in (*STAGE_FOLDERS, *RESULT_FOLDERS, MANIFEST, *results):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     restrict(place.root / name, like=self.live.root / name)
 
@@ -265,8 +265,11 @@ def _has_scan(folder: Workspace, manifest: Manifest, settings: Mapping[str, Any]
 
 def _own_files(folder: Workspace) -> list[Path]:
     """List all that triads wrote there, except the manifest."""
-    results = (path for name in RESULT_FOLDERS for path in ResultFolder(folder.root, name).own_files())
-    return [*folder.stage_files(), *results]
+    return [*folder.stage_files(), *_result_files(folder)]
+
+
+def _result_files(folder: Workspace) -> list[Path]:
+    return [path for name in RESULT_FOLDERS for path in ResultFolder(folder.root, name).own_files()]
 
 
 def _with_folder(path: Path, copy: Path) -> Path:

@@ -58,7 +58,7 @@ class ResultFolder:
 
     def __init__(self, out: Path, name: str) -> None:
         self.path = out / name
-        self._incoming = self.path / ".triads-incoming"
+        self._incoming = self.path / ".triads-incoming" / "files"  # its parent keeps others out until they are in place
         self._spare_record = out / f".triads-{name}.json"
 
     def stored_record(self) -> Record | None:
@@ -126,8 +126,9 @@ class ResultFolder:
 
     def repair(self) -> None:
         """Finish a replacement that a kill interrupted, and mend the record or its spare copy from the other."""
-        if self._incoming.exists():
+        if self._incoming.parent.exists():
             move_in(self._incoming, self.path, RECORD, self.own_files)
+            self._incoming.parent.rmdir()
             remove_if_empty(self.path)
         if (record := self.stored_record()) and record["format"] == FORMAT:
             for path in (self.path / RECORD, self._spare_record):
@@ -136,7 +137,8 @@ class ResultFolder:
             restrict(self._spare_record, like=self.path)
 
     def _replace(self, write: Callable[[Path], Record]) -> None:
-        self._incoming.mkdir(parents=True)
+        self._incoming.parent.mkdir(mode=0o700, parents=True)
+        self._incoming.mkdir()
         try:
             record = write(self._incoming)
             self._refuse_overwriting([*record["files"], RECORD])
