@@ -19,8 +19,9 @@ from tests.stages import motif_stages, synergy_stages
 from tests.synergy.reference import panel
 from triads_cli.example.economy import plant
 from triads_cli.pipeline.motifs.study import MotifStudy
+from triads_cli.pipeline.synergy.plan import SCRATCH
 from triads_cli.pipeline.synergy.study import SynergyStudy
-from triads_cli.pipeline.workspace import STAGE_FOLDERS
+from triads_cli.pipeline.workspace import KEPT_FOLDERS
 
 OUT = Path("out")
 NEXT_NIGHT = LAYERS | {"steel": 2 * LAYERS["steel"]}
@@ -128,9 +129,7 @@ def test_a_folder_of_that_name_that_the_user_made_is_left_alone(rerun, command, 
 
 
 def test_every_stage_folder_is_kept():
-    assert {name for study in (MotifStudy, SynergyStudy) for name in study.folders if name[0] != "."} <= {
-        *STAGE_FOLDERS
-    }
+    assert {*MotifStudy.folders, *SynergyStudy.folders} - {*KEPT_FOLDERS} == {SCRATCH}
 
 
 def test_a_nightly_check_mails_each_change_once(command, rerun):

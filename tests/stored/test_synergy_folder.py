@@ -8,9 +8,8 @@ import pytest
 
 from tests.stages import synergy_stages as stages
 from tests.synergy.reference import assert_same_tables, tables
-from triads_cli.pipeline.differences import finished_pair
+from triads_cli.pipeline.comparing import compare_runs
 from triads_cli.pipeline.plotting import write_figure
-from triads_cli.pipeline.synergy.compare import compare
 from triads_cli.pipeline.synergy.study import explain
 from triads_cli.report.choice import Choice
 
@@ -52,7 +51,7 @@ def test_plot_compare_and_explain_read_it_as_it_is(folders, tmp_path):
         assert "energy" in (tmp_path / "figure.svg").read_text()
     assert "Country 48" in explain(old, ["energy/batteries", "energy/turbines"], "vehicles/buses")
     stages.report(out, {"jobs": 1})
-    assert not compare(*finished_pair(old, out), said.append)
+    assert not compare_runs(old, out, said.append)
     assert said[0].count(": none") == 4
     assert contents(old) == before
 

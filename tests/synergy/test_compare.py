@@ -5,8 +5,7 @@ import pytest
 from tests.stages import synergy_stages as stages
 from tests.synergy.reference import tables
 from triads_cli.example.panels import write_panels
-from triads_cli.pipeline.differences import finished_pair
-from triads_cli.pipeline.synergy.compare import compare
+from triads_cli.pipeline.comparing import compare_runs
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +27,7 @@ def example(tmp_path_factory):
 
 def compared(old, new):
     said = []
-    return compare(*finished_pair(old, new), said.append), said[0]
+    return compare_runs(old, new, said.append), said[0]
 
 
 def test_compare_takes_other_random_numbers_for_noise(example):

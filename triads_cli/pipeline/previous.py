@@ -28,10 +28,10 @@ from triads_cli.pipeline.results import ResultFolder, belongs_to, is_finished_ru
 from triads_cli.pipeline.settings import changed_settings, with_files
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import (
+    KEPT_FOLDERS,
     MANIFEST,
     RESULT_FOLDERS,
     SCAN_PARTS,
-    STAGE_FOLDERS,
     Manifest,
     Workspace,
     is_taken,
@@ -219,7 +219,7 @@ class Previous:
         """Close to others whatever the user has since closed in the folder itself."""
         for place in (self.folder, self._unfinished):
             results = (str(path.relative_to(place.root)) for path in _result_files(place))
-            for name in (*STAGE_FOLDERS, *RESULT_FOLDERS, MANIFEST, *results):
+            for name in (*KEPT_FOLDERS, *RESULT_FOLDERS, MANIFEST, *results):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     restrict(place.root / name, like=self.live.root / name)
 

@@ -28,7 +28,9 @@ from triads_cli.pipeline.store import STAGE_FILE, Artifact
 
 MANIFEST = "triads.json"
 SCAN_PARTS = ".triads-scan-parts"
+PERMUTATIONS = ".triads-permutations"
 STAGE_FOLDERS = ("layers", "known", "fit", "sample", "count", "calibration", "given", "money", "sensitivity")
+KEPT_FOLDERS = (*STAGE_FOLDERS, SCAN_PARTS, PERMUTATIONS)  # whose files `previous/` keeps
 RESULT_FOLDERS = ("private", "scan", "report")
 _SPARE_MANIFEST = ".triads-manifest.json"
 _MARKER = ".triads"
@@ -134,7 +136,7 @@ class Workspace:
         command = f"{_COMMANDS[self.analysis]} {stage} {'... -o ' if stage == 'fit' else ''}{self.shown}"
         return InputError(f"{self.shown} has {lack}. Run `{command}` first{advice}.")
 
-    def stage_files(self, stages: Iterable[str] = (*STAGE_FOLDERS, SCAN_PARTS)) -> list[Path]:
+    def stage_files(self, stages: Iterable[str] = KEPT_FOLDERS) -> list[Path]:
         """List our own files in these stages' folders."""
         folders = (folder for folder in self._folders(stages) if folder.is_dir())
         return [path for folder in folders for path in folder.iterdir() if STAGE_FILE.fullmatch(path.name)]
@@ -156,7 +158,7 @@ class Workspace:
         remove(self.outdated(stages, wanted))
         self.tidy(stages)
 
-    def tidy(self, stages: Iterable[str] = (*STAGE_FOLDERS, SCAN_PARTS)) -> None:
+    def tidy(self, stages: Iterable[str] = KEPT_FOLDERS) -> None:
         """Delete what killed writers left, and empty stage folders. An output folder inside this one is left alone."""
         folders = [folder for folder in self._folders(stages) if not (folder / _MARKER).exists()]
         for path in (path for folder in (self.root, *folders) for path in folder.glob(TEMPORARY)):

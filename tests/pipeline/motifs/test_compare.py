@@ -7,8 +7,7 @@ import pytest
 
 from tests.reference import flows_of, random_weights
 from triads_cli.api import find_motifs
-from triads_cli.pipeline.differences import finished_pair
-from triads_cli.pipeline.motifs.compare import compare
+from triads_cli.pipeline.comparing import compare_runs
 
 LAYERS = {name: random_weights(seed, 40, 0.06) for seed, name in enumerate(["wheat", "steel", "glass"])}
 
@@ -22,7 +21,7 @@ def original(tmp_path_factory):
 
 def compared(old, new):
     said = []
-    return compare(*finished_pair(old, new), said.append), said[0]
+    return compare_runs(old, new, said.append), said[0]
 
 
 def with_mutual_triangles(weight, count):

@@ -13,14 +13,13 @@ from triads_cli.ingest.ledger import Entry
 from triads_cli.pipeline.provenance import fingerprint
 from triads_cli.pipeline.store import Artifact, file_name
 from triads_cli.pipeline.synergy.settings import SynergySettings
-from triads_cli.pipeline.workspace import SCAN_PARTS, Manifest
+from triads_cli.pipeline.workspace import PERMUTATIONS, SCAN_PARTS, Manifest
 from triads_cli.synergy.panels import INPUTS, PRODUCTS, TECHNOLOGIES, Codes, Pair, Year, pairs_at, spans, years_of
 from triads_cli.synergy.shuffling import BLOCK
 from triads_cli.synergy.triples import Listed, Region, list_triples, listed_sizes, matching
 
 SCRATCH = ".triads-draws"  # ensembles that `run` and `scan` need for several tasks, and then delete
-_PERMUTED = ".triads-permutations"  # the slow part of the test of links, which any alpha and any other lags can use
-FOLDERS = ("layers", "fit", "sample", "count", SCRATCH, _PERMUTED)
+FOLDERS = ("layers", "fit", "sample", "count", SCRATCH, PERMUTATIONS)
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -144,10 +143,11 @@ class Plan:
         return self._artifact(SCAN_PARTS, name, ensembles=ensembles, alpha=self.settings.alpha, top=top)
 
     def permutations(self, lag: int, block: int) -> Artifact:
+        """The slow part of the test of links, which any alpha and any other lags can use."""
         name = f"lag {lag} block {block}"
         settings = {"seed": self.settings.seed, "permutations": self.settings.permutations}
         recipe = {"name": name, "data": self._lag_keys[lag], "settings": settings}
-        return Artifact(self.root / _PERMUTED / file_name(name), recipe)
+        return Artifact(self.root / PERMUTATIONS / file_name(name), recipe)
 
     def artifacts(self) -> list[Artifact]:
         """List all that may stay in `FOLDERS`."""
