@@ -157,6 +157,8 @@ def _rank(applies: Bools, own: Floats, partner: Floats, sizes: Floats) -> int:
     """
     classes, diagonal = len(sizes), np.arange(len(sizes))
     applies = applies & (sizes > np.eye(classes))
+    if not applies.any():
+        return 0
     gram = np.einsum("fab,fkl->akbl", applies, own[:, :, None] * partner[:, None, :])
     gram[diagonal, :, diagonal] += _squares(applies.sum(2), own)
     gram = gram.reshape(classes * own.shape[1], classes * own.shape[1])
