@@ -169,3 +169,44 @@ def test_undirected_lists(flows, refusal, cases):
     assert "undirected" in flows(both_ways, **settings).warnings[0]
     sellers_and_buyers = "".join(f"a{seller} b{buyer}\n" for seller in range(9) for buyer in range(9))
     assert len(flows(sellers_and_buyers, **settings).source) == 81
+
+
+def test_a_chapter_beside_some_of_its_headings(flows, refusal):
+    random = np.random.default_rng(5)
+    pairs = [(a, b) for a in "abcdef" for b in "abcdef" if a != b]
+    heading, rest = random.integers(100, 9999, (2, len(pairs)))
+
+    def content(chapter):
+        layers = {"09": chapter, "0901": heading}
+        rows = (f"{code},{a},{b},{values[at]}\n" for code, values in layers.items() for at, (a, b) in enumerate(pairs))
+        return "layer,source,target,weight\n" + "".join(rows)
+
+    assert "--code-length 2" in refusal(content(heading + rest))
+    for settings in ({"code_length": 2}, {"where": ("layer!=09",)}):
+        assert len(flows(content(heading + rest), **settings).layer_keys) == 1
+    assert len(flows(content(heading + rest), totals="keep").layer_keys) == 2
+    assert len(flows(content(2 * rest)).layer_keys) == 2
+    assert len(flows(content(heading + rest).replace("0901,", "10,").replace("09,", "1,")).layer_keys) == 2
+
+
+@pytest.mark.parametrize("values", [("Einfuhr", "Ausfuhr"), ("M", "X"), ("Value (USD)", "Weight (kg)")])
+def test_measures_are_known_by_their_values(refusal, values):
+    content = "layer,source,target,weight,art\n" + "".join(f"x,a,b,1,{value}\n" for value in values)
+    assert "never added up" in refusal(content, duplicates="sum")
+
+
+def test_invoices_in_several_units_and_currencies_are_summed(flows, refusal):
+    content = "layer,source,target,value_eur,quantity,unit,currency\nx,a,b,1,5,kg,EUR\nx,a,b,2,6,pieces,USD\n"
+    result = flows(content, columns={"weight": "value_eur"}, duplicates="sum")
+    assert (result.weight.tolist(), result.warnings) == ([3], [])
+    assert "never added up" in refusal(content, columns={"weight": "quantity"}, duplicates="sum")
+
+
+@pytest.mark.parametrize(
+    ("flow", "ends"), [("Gross Imp.", ("partner", "reporter")), ("Export", ("reporter", "partner"))]
+)
+def test_a_selected_flow_is_never_reversed(flows, refusal, flow, ends):
+    content = "layer,reporter,partner,weight,kind\nx,a,b,1,Gross Imp.\nx,a,b,2,Export\n"
+    source, target = ends
+    assert len(flows(content, where=(f"kind={flow}",), columns={"source": source, "target": target}).weight) == 1
+    assert "reversed" in refusal(content, where=(f"kind={flow}",), columns={"source": target, "target": source})

@@ -14,7 +14,7 @@ def test_groups(save, header):
 
 
 def test_places(save):
-    content = "Node;lon;lat\nb;-3,5;40\n01;0;0\nNA;17;-22,25\nextra;999;999\n"
+    content = "Node;lon;lat\nb;\u22123,5;40\n01;0;0\nNA;17;-22,25\nextra;999;999\n"
     assert read_places(save(content), NODES).tolist() == [[0, 0], [-22.25, 17], [40, -3.5]]
     spec = TableSpec(columns={"latitude": "y", "longitude": "x"})
     assert read_places(pd.DataFrame({"node": ["b"], "x": [1], "y": [2]}), ["b"], spec).tolist() == [[2, 1]]
@@ -38,6 +38,7 @@ def test_pairs(save):
         (read_places, "node,latitude,longitude\n01,1,1\nNA,1,1\nb,1,east\n", "row 4: the longitude"),
         (read_places, "node,x,y\n01,1,1\n", r"under \[given_places\]"),
         (read_pairs, "source,target,value\n01,NA,1\n", '"b"'),
+        (read_pairs, "source,target,value\n01,NA,1\nb,NA,1\n01,B,1\n", 'write "b" for "B"'),
         (read_pairs, "source,target,value\n01,NA,1\nb,NA,1\n01,NA,1\n", 'row 4 repeats the pair "01" to "NA"'),
     ],
 )

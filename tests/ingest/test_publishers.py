@@ -286,7 +286,11 @@ def test_wiod(block, workbook):
         [industry, described(industry), country, f"r{at % 3 + 1}", *cells, sum(cells)]
         for at, ((country, industry), cells) in enumerate(zip(SUPPLIES, CELLS.tolist(), strict=True))
     ]
-    assert block(workbook({"2014": top + body}), matrix=True) == BLOCK
+    margins = [
+        [code, "", "TOT", f"r{at}", *[7] * (len(USES) + 1)] for at, code in enumerate(["II_fob", "VA", "GO"], 65)
+    ]
+    assert block(workbook({"2014": top + body + margins})) == BLOCK
+    assert block(workbook({"2014": top + body}), matrix=True, publisher=False) == BLOCK
 
 
 def test_icio_and_figaro_matrices(block, flows, save):
@@ -319,3 +323,63 @@ def test_levels_are_not_added_up_when_the_layers_are(flows, cases, publisher):
     columns = {"layer": False, "source": "reporterCode", "target": "partnerCode", "weight": "primaryValue"}
     settings = {"columns": columns, "publisher": publisher, "duplicates": "sum", "totals": "drop"}
     assert flows(cases / "comtrade_chapters_and_headings.csv", **settings).weight.sum() == 335_543
+
+
+def test_chapters_without_their_zeros_are_no_totals(links, refusal):
+    """A spreadsheet saves chapter 09 as 9, with which chapters 90 and 93 start."""
+    chapters = {"9": 100, "90": 70, "93": 30}
+    rows = [row(1, 2, value, cmdCode=code, classificationCode="H6") for code, value in chapters.items()]
+    assert {link[0]: link[3] for link in links(comtrade(*rows))} == chapters
+    rows += [row(1, 2, 100, cmdCode="901", classificationCode="H6")]
+    assert [link[0] for link in links(comtrade(*rows))] == ["90", "901", "93"]
+    assert [link[0] for link in links(comtrade(*rows), code_length=2)] == list(chapters)
+    assert "leading zeros" in refusal(comtrade(row(1, 2, 10, cmdCode="9"), row(1, 2, 70, cmdCode="90")))
+
+
+def test_the_same_trade_in_two_classifications(links, refusal):
+    content = comtrade(row(1, 2, 5, classificationCode="H5"), row(2, 1, 7, classificationCode="H6"))
+    assert len(links(content)) == 2
+    content += row(1, 2, 5, classificationCode="H6")
+    assert "--where classificationCode=H6" in refusal(content, duplicates="sum")
+
+
+def test_a_download_of_world_totals_says_what_to_download(refusal):
+    assert "Download it again" in refusal(comtrade(row(1, 0, 5), row(2, 0, 7)))
+
+
+def test_a_half_empty_measure_gives_a_warning(flows):
+    content = comtrade(row(1, 2, 5), row(2, 1, 7, netWgt=""))
+    assert "no value in 1 of the 2" in flows(content, columns={"weight": "netWgt"}).warnings[0]
+    assert not flows(content, columns={"weight": "netWgt"}, missing="drop").warnings
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "reporter_code,partner_code,flow_code,cmd_code,mot_code,primary_value\n1,2,M,09,0,5\n1,2,M,09,1000,3\n",
+        "reporter,REPORTER,partner,product,flow,TIME_PERIOD,TIME_PERIOD,OBS_VALUE\n1,One,2,09,1,2023,,5\n",
+    ],
+)
+def test_other_spellings_of_the_headings(links, content):
+    assert links(content) == [("09", "2", "1", 5)]
+
+
+def test_totals_of_fuels(links):
+    values = {"O4100_TOT": 90, "O4200": 2, "O4100_TOT_4200-4500": 92, "O4000XBIO": 92}
+    rows = [f"ESTAT:NRG_TE_OIL(1.0),{fuel},DE,AT,{value}\n" for fuel, value in values.items()]
+    header = "DATAFLOW,siec,partner,geo,OBS_VALUE\n"
+    assert [link[0] for link in links(header + "".join(rows))] == ["O4100_TOT", "O4200"]
+    assert [link[0] for link in links(header + rows[-1])] == ["O4000XBIO"]
+
+
+def test_fafs_foreign_trade_can_be_kept(links):
+    content = "dms_orig,dms_dest,sctg2,trade_type,value_2017\n11,12,1,1,5\n11,12,1,2,7\n"
+    assert links(content)[0][3] == 5
+    assert links(content, where=("trade_type=1", "trade_type=2"), duplicates="sum")[0][3] == 12
+    assert links(content, columns={"source": "dms_orig", "target": "dms_dest"}, duplicates="sum")[0][3] == 12
+
+
+def test_imports_as_a_row_and_a_column_are_no_industry(flows, refusal):
+    content = ",a,b,c,Households,Imports\na,0,1,2,9,8\nb,3,0,4,9,8\nc,5,6,0,9,8\nImports,7,7,7,9,0\nWages,1,1,1,,\n"
+    assert flows(content, matrix=True).node_names == ["a", "b", "c"]
+    assert "both a row" in refusal("rowLabels,AT_A01,AT_B\nAT_CPA_A01,1,2\nAT_CPA_B,3,4\n")

@@ -135,6 +135,11 @@ def unpadded(code: str) -> str:
     return code.lstrip("0") if code.isdecimal() else code
 
 
+def loosely(code: str) -> str:
+    """Return a code without leading zeros or letter case, in which a slip may differ from the code that was meant."""
+    return re.sub(r"^0+(?=\d)", "", code).casefold()
+
+
 def joined(columns: Sequence[Codes]) -> Codes:
     """Make one code of several, as AT_C10 of AT and C10. It is empty if all are."""
     positions, keys = pd.factorize(combined(columns))

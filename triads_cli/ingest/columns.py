@@ -1,13 +1,12 @@
 """Which column of a table plays which role, and which rows match `where`."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import Codes, holds, used
+from triads_cli.ingest.codes import Codes, holds, loosely, used
 from triads_cli.ingest.readers.cells import as_text, is_number
 from triads_cli.ingest.readers.reshaping import JoinedCodes
 from triads_cli.ingest.readers.tables import Table
@@ -180,7 +179,7 @@ def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> 
         if condition.value in codes:
             continue
         absent = f"The condition {quoted(str(condition))} names a value that {quoted(condition.column)} never holds"
-        near = [condition._replace(value=code) for code in sorted(codes) if _loosely(code) == _loosely(condition.value)]
+        near = [condition._replace(value=code) for code in sorted(codes) if loosely(code) == loosely(condition.value)]
         if meant := [other for other in near if other not in held]:  # someone who names both has made no slip
             raise InputError(
                 f"{absent}, though it holds {listing(other.value for other in meant)}. Values are compared as text: "
@@ -191,7 +190,3 @@ def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> 
 
 def _shown(codes: Iterable[str]) -> str:
     return listing(sorted(filter(None, codes)), 12)
-
-
-def _loosely(code: str) -> str:
-    return re.sub(r"^0+(?=\d)", "", code).casefold()

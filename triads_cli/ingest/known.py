@@ -10,7 +10,7 @@ from msgspec import structs
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.codes import case_twins, coded, holds, on_common_names, positions_in, unpadded
+from triads_cli.ingest.codes import case_twins, coded, holds, loosely, on_common_names, positions_in, used
 from triads_cli.ingest.columns import assign_roles, refuse_data_as_header
 from triads_cli.ingest.readers import open_table
 from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, reach
@@ -86,8 +86,12 @@ def _read(
     for role, column in zip(texts, codes[len(ends) :], strict=True):
         rows[role] = pd.Series(column).mask(holds(column, {"", *SPREADSHEET_ERRORS}.__contains__))
     absent = [nodes[position] for position in np.setdiff1d(np.arange(len(nodes)), rows[ends].to_numpy())]
+    further = sorted(set(used(*written)) - set(wanted))
     if absent:
-        raise _lacking(table, absent, [code for column in codes[: len(ends)] for code in column.categories])
+        remedy = _respelling(absent, further) or "Add them."
+        raise InputError(f"{table.name} lacks these nodes of the flows: {listing(absent)}. {remedy}")
+    if len(ends) > 1 and (remedy := _respelling(nodes, further)):  # whose pairs would go unnoticed
+        raise InputError(f"{table.name} spells a node in two ways. {remedy}")
     rows = rows[(rows[ends] >= 0).all(axis=1)]
     if len(ends) > 1:
         rows = rows[rows["source"] != rows["target"]]
@@ -117,8 +121,10 @@ def _evident_columns(table: Table, request: Request) -> dict[str, str | int | bo
     return given
 
 
-def _lacking(table: Table, absent: Sequence[str], listed: Sequence[str]) -> InputError:
-    spellings = {unpadded(code).casefold(): code for code in listed}
-    near = next(((code, spellings[key]) for code in absent if (key := unpadded(code).casefold()) in spellings), None)
-    remedy = f"Codes are compared as text: write {quoted(near[0])} for {quoted(near[1])}." if near else "Add them."
-    return InputError(f"{table.name} lacks these nodes of the flows: {listing(absent)}. {remedy}")
+def _respelling(nodes: Sequence[str], codes: Sequence[str]) -> str:
+    """Advice on the first of these codes that differs from a node only by letter case or leading zeros, if any."""
+    spellings = {loosely(code): code for code in codes}
+    for node in nodes:
+        if code := spellings.get(loosely(node)):
+            return f"Codes are compared as text: write {quoted(node)} for {quoted(code)}."
+    return ""

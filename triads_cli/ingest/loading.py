@@ -1,5 +1,6 @@
 """From the files of one input to its selected rows, as yet unchecked."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -27,6 +28,11 @@ from triads_cli.ingest.spec import Condition, InputRequest
 from triads_cli.text import listing, quoted
 
 Sources: TypeAlias = Sequence[Path] | pd.DataFrame
+
+# Some input-output tables have these both as a row and as a column.
+_MARGIN = re.compile(
+    r"(im|ex)ports?( of goods.*)?|(gross )?value added|final (use|demand)s?|taxes less sub.*", re.IGNORECASE
+)
 
 
 class Loaded(NamedTuple):
@@ -230,6 +236,15 @@ def _outside_the_block(rows: Rows, request: InputRequest) -> dict[str, Bools]:
     source, target = (rows.numbers(["period", "layer", end]) for end in ("source", "target"))
     only_rows = ~np.isin(source, target) & holds(rows["source"], bool)
     only_columns = ~np.isin(target, source) & holds(rows["target"], bool)
+    if (only_rows | ~holds(rows["source"], bool)).all():
+        raise InputError(
+            f"{rows.name} has no code that is both a row ({listing(filter(None, used(rows['source'])), 3)}) and a "
+            f"column ({listing(filter(None, used(rows['target'])), 3)}). Use a table of industries by industries or "
+            "of products by products, with the same labels on both sides."
+        )
+    if only_rows.any() or only_columns.any():
+        only_rows |= holds(rows["source"], _MARGIN.fullmatch)
+        only_columns |= holds(rows["target"], _MARGIN.fullmatch)
     totals = holds(rows["source"], is_total_name) | holds(rows["target"], is_total_name)
     if request.spec.totals in ("keep", "refuse"):
         totals &= only_rows | only_columns

@@ -14,7 +14,7 @@ from triads_cli.ingest.loading import Sources, load
 from triads_cli.ingest.spec import InputRequest, InputSpec
 from triads_cli.text import listing, quoted
 
-_YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31)?")
+_YEAR = re.compile(r"(\d{1,4})(\.0*|-01-01|-12-31|52)?")  # Comext calls a whole year its month 52
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from triads_cli.data.arrays import Bools
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.doubts import refuse_cutting, refuse_undirected, warn_of_letter_case
 from triads_cli.ingest.checks.repeats import without_repeats
-from triads_cli.ingest.checks.totals import without_named_totals, without_summed_totals
+from triads_cli.ingest.checks.totals import refuse_mixed_levels, without_named_totals, without_summed_totals
 from triads_cli.ingest.codes import holds, renamed
 from triads_cli.ingest.concordances import apply_concordance, read_concordance
 from triads_cli.ingest.ledger import Rows
@@ -22,6 +22,7 @@ def checked(rows: Rows, request: InputRequest) -> Rows:
     """Check the rows and sort them. Each step refuses the input, or follows the policy that the user chose."""
     for step in (without_named_totals, _without_missing, _without_negative, without_repeats, without_summed_totals):
         rows = step(rows, request)
+    refuse_mixed_levels(rows, request)
     if request.is_network:
         refuse_undirected(rows, request)
     return rows

@@ -10,17 +10,25 @@ from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import sums_among
 from triads_cli.ingest.codes import Codes, is_total_name, used
 from triads_cli.ingest.ledger import Rows
-from triads_cli.ingest.spec import InputRequest, folded
+from triads_cli.ingest.spec import Condition, InputRequest, folded
 from triads_cli.text import listing, quoted
 
 _MEASURE = re.compile(
     r"(trade ?|stk ?)?(flows?|direction|units?( of)?( measure)?|uom|currency|measure|element|indicators?|variable)"
     r"( ?(code|desc|description|name|type|id))?"
 )
-_REPORTER = re.compile(r"(?!.*(partner|orig|export|source|from)).*(report|declar|country|geo)")
+_REPORTER = re.compile(r"(?!.*(partner|orig|export|source|from|suppl|sell|send|vendor)).*(report|declar|country|geo)")
 _PERIOD = re.compile(r"(ref ?|time ?)?(year|yr|period|month|quarter|date|time|jaar|perioden|jahr)( ?(code|id))?")
-_IMPORT = re.compile(r"(re-?)?imports?( (value|quantity))?|imp|invoer", re.IGNORECASE)
-_EXPORT = re.compile(r"(re-?)?exports?( (value|quantity))?|exp|uitvoer", re.IGNORECASE)
+_IMPORT = re.compile(
+    r"(re-?|gross )?imp(orts?|\.)?( (value|quantity))?|invoer|einfuhr(en)?|importa[tcz]ion\w*", re.IGNORECASE
+)
+_EXPORT = re.compile(
+    r"(re-?|gross )?exp(orts?|\.)?( (value|quantity))?|uitvoer|ausfuhr(en)?|e[xs]porta[tcz]ion\w*", re.IGNORECASE
+)
+_CURRENCY = re.compile(r"\b(m?eur(os?)?|m?usd|dollars?|gbp|chf|jpy|cny)\b|[€$£]")
+_MONEY = re.compile(rf"\b(value|waarde|wert|valeur|valor)\b|{_CURRENCY.pattern}")
+_QUANTITY = re.compile(r"\b(quantity|qty|volume|hoeveelheid|menge)\b")
+_MASS = re.compile(r"\b(weight|gewicht|kg|t|tonnes|tons)\b")
 _TOTAL_PART = re.compile(r"(total|all|totaal)\b(?! other).*|_T", re.IGNORECASE)
 _MOST_KINDS = 50  # values of a column that classifies rows, as opposed to one that numbers them
 
@@ -47,12 +55,32 @@ def _values(column: Codes, differing: Bools) -> list[str]:
 
 
 def _has_both_directions(values: list[str]) -> bool:
-    return any(map(_IMPORT.fullmatch, values)) and any(map(_EXPORT.fullmatch, values))
+    in_words = any(map(_IMPORT.fullmatch, values)) and any(map(_EXPORT.fullmatch, values))
+    return in_words or {"X", "M"} <= set(values) <= {"X", "M", "RX", "RM"}
 
 
-def _is_measure(heading: str, values: list[str]) -> bool:
-    """Whether a column tells flows, units or measures apart."""
-    return (bool(_MEASURE.fullmatch(folded(heading))) and len(values) <= _MOST_KINDS) or _has_both_directions(values)
+def _has_money_and_quantities(values: list[str]) -> bool:
+    others = [value for value in map(folded, values) if not _MONEY.search(value)]
+    return 0 < len(others) < len(values) and all(_QUANTITY.search(other) or _MASS.search(other) for other in others)
+
+
+def _describes_another_column(rows: Rows, heading: str, values: list[str], request: InputRequest) -> bool:
+    """Whether this is the unit of a quantity beside the value, or an invoice's currency beside a value in euros."""
+    file, name = rows.files[0], folded(heading)
+    own = folded(file.table.heading(file.positions[request.value_role])) if rows.weighted else ""
+    if name.startswith("currency"):
+        return bool(_CURRENCY.search(own))
+    has_quantity = any(_QUANTITY.search(folded(other)) for other in file.table.headings) and not _QUANTITY.search(own)
+    return name.startswith(("unit", "uom")) and has_quantity and not any(_MONEY.search(folded(v)) for v in values)
+
+
+def _is_measure(rows: Rows, heading: str, values: list[str], request: InputRequest) -> bool:
+    """Whether a column tells the flows, units or measures of the values apart."""
+    if _has_both_directions(values):
+        return True
+    if len(values) > _MOST_KINDS or _describes_another_column(rows, heading, values, request):
+        return False
+    return bool(_MEASURE.fullmatch(folded(heading))) or _has_money_and_quantities(values)
 
 
 def _select_one(rows: Rows, heading: str, values: list[str], request: InputRequest) -> str:
@@ -72,22 +100,28 @@ def _select_one(rows: Rows, heading: str, values: list[str], request: InputReque
 
 
 def _check_measures(rows: Rows, request: InputRequest) -> None:
-    """Even rows that repeat no link may be imports, or in several units."""
+    """Even rows that repeat no link may run against the columns, or be in several units."""
     file = rows.files[0]
-    source = file.table.heading(file.positions["source"]) if request.is_network else ""
-    for heading, column in rows.spare_columns(lambda heading: _MEASURE.fullmatch(folded(heading))):
+    source, target = (
+        file.table.heading(file.positions[end]) if request.is_network else "" for end in ("source", "target")
+    )
+    from_partner = "partner" in folded(source) and _REPORTER.match(folded(target))
+    wrong_way, letter = (_EXPORT, "X") if from_partner else (_IMPORT, "M")
+    chosen = {folded(Condition.parse(text).column) for text in request.spec.where}
+    for heading, column in rows.spare_columns(lambda name: folded(name) in chosen or _MEASURE.fullmatch(folded(name))):
         values = list(filter(None, used(column)))
-        imports = [
-            value for value in values if _IMPORT.fullmatch(value) or (value == "M" and "flow" in folded(heading))
+        backwards = [
+            value for value in values if wrong_way.fullmatch(value) or (value == letter and "flow" in folded(heading))
         ]
-        if imports and _REPORTER.match(folded(source)):
+        if backwards and (from_partner or _REPORTER.match(folded(source))):
             remedy = "Swap the source and target columns. If it is the supplier after all, call it exporter."
+            if backwards != values:
+                remedy = _select_one(rows, heading, [value for value in values if value not in backwards], request)
             raise InputError(
                 f"{rows.name}: with {quoted(source)} as the source, the rows whose {quoted(heading)} is "
-                f"{listing(imports)} would be reversed. "
-                f"{remedy if imports == values else _select_one(rows, heading, values, request)}"
+                f"{listing(backwards)} would be reversed. {remedy}"
             )
-        if 1 < len(values) <= _MOST_KINDS:
+        if len(values) > 1 and _is_measure(rows, heading, values, request):
             request.warnings.append(
                 f"The rows differ in {quoted(heading)} ({listing(values, 4)}), and are analysed together as if they "
                 f"measured the same. {_select_one(rows, heading, values, request)}"
@@ -102,7 +136,7 @@ def _summable(rows: Rows, repeats: Bools, request: InputRequest) -> tuple[Rows, 
         if not (differing := _differing(column, repeats)).any():
             continue
         values = _values(column, differing)
-        if _is_measure(heading, values):
+        if _is_measure(rows, heading, values, request):
             raise InputError(
                 f"{rows.place(rows.first(differing))}: rows that differ in {quoted(heading)} ({listing(values, 4)}) "
                 f"measure different things, and are never added up. {_select_one(rows, heading, values, request)}"
@@ -156,7 +190,7 @@ def _remedy(rows: Rows, differences: dict[str, list[str]], request: InputRequest
         )
     told = ", ".join(f"{quoted(heading)} ({listing(values, 2)})" for heading, values in list(differences.items())[:6])
     for heading, values in differences.items():
-        if _is_measure(heading, values):
+        if _is_measure(rows, heading, values, request):
             return f"Such rows differ in {told}. {_select_one(rows, heading, values, request)}"
     periods = [
         heading

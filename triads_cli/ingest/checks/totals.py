@@ -29,6 +29,8 @@ _GROUP_CELLS = 300_000  # the sample of contexts x codes in which groups are sou
 _GROUP_CANDIDATES = 64  # the largest codes
 _MOST_GROUP_CODES = 10_000
 _FEW_MEMBERS = 10  # whose subsets can all be tried
+_LEAST_SHARE = 0.25  # of a chapter's value; much smaller codes may always lie below it by chance
+_ENOUGH_VALUES = 15  # different sums of headings, none of which exceeds its chapter
 
 
 def without_named_totals(rows: Rows, request: InputRequest) -> Rows:
@@ -46,12 +48,39 @@ def without_summed_totals(rows: Rows, request: InputRequest) -> Rows:
     """Apply the policy to codes whose values are sums. The rows must be sorted and unique."""
     if request.spec.totals == "keep" or not rows.weighted:
         return rows
-    rows = _without(rows, _marks(rows, request, _sums_of_the_rest), request, "since it equals the sum of the rest")
+
+    def without_sums_of_the_rest(rows: Rows) -> Rows:
+        return _without(rows, _marks(rows, request, _sums_of_the_rest), request, "since it equals the sum of the rest")
+
+    rows = without_sums_of_the_rest(rows)
     count = len(rows)
     rows = _without(rows, _marks(rows, request, _subtotals), request, "since it equals the sum of some others")
-    if len(rows) < count:  # a subtotal hides the total above it
-        rows = _without(rows, _marks(rows, request, _sums_of_the_rest), request, "since it equals the sum of the rest")
-    return rows
+    return without_sums_of_the_rest(rows) if len(rows) < count else rows  # a subtotal hides the total above it
+
+
+def refuse_mixed_levels(rows: Rows, request: InputRequest) -> None:
+    """Refuse a commodity beside some of its parts: codes that start with it, and that never exceed it together."""
+    role = request.commodity_role
+    codes = rows[role].categories
+    parent = parents(list(codes))
+    if request.spec.totals == "keep" or not rows.weighted or parent.max(initial=-1) < 0:
+        return
+    sums = _sums(rows, role)
+    below = np.bincount(parent[parent >= 0], sums[parent >= 0], len(sums))
+    is_chapter = np.array([code[-2:].isdecimal() and len(code) > 1 for code in codes])  # unlike sector 1 beside 10
+    suspects = np.flatnonzero(is_chapter & (below > _LEAST_SHARE * sums) & (below <= (1 + _TOLERANCE) * sums))
+    for suspect in suspects[np.argsort(-sums[suspects], kind="stable")[:3]]:
+        family = np.append(suspect, np.flatnonzero((parent == suspect) & (sums > 0)))
+        table = _sampled_contexts(rows.select(np.isin(rows[role].codes, family)), role, family)
+        whole, total = table[:, 0], table[:, 1:].sum(axis=1)
+        if (total <= (1 + _TOLERANCE) * whole).all() and len(np.unique(total)) >= _ENOUGH_VALUES:
+            chapter, *headings = codes[family]
+            raise InputError(
+                f"{rows.name}: the {role} {quoted(chapter)} seems to include {listing(headings, 3)}, which would be "
+                f"counted twice. Leave out one side, as with {request.option('where', f'{role}!={chapter}')} or "
+                f"{request.option('code_length', len(chapter))}, or say {request.option('totals', 'keep')} if they "
+                "do not overlap."
+            )
 
 
 def _spans(column: Codes) -> list[slice]:
@@ -189,10 +218,15 @@ def _evidence(whole: Floats, total: Floats, largest: Floats, matches: Bools) -> 
     return float(distinct.sum()) if (distinct > 0).sum() > 1 else 0.0
 
 
-def _subtotals(rows: Rows, role: str) -> set[str]:
+def _sums(rows: Rows, role: str) -> Floats:
     codes, value, sums = rows[role].codes, rows.value, np.zeros(len(rows[role].categories))
     for block in blocks(len(rows)):
         sums += np.bincount(codes[block], value[block], len(sums))
+    return sums
+
+
+def _subtotals(rows: Rows, role: str) -> set[str]:
+    sums = _sums(rows, role)
     return _sums_of_longer_codes(rows, role, sums) | _groups(rows, role, sums)
 
 

@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from triads_cli.data.arrays import Bools
+from triads_cli.data.arrays import Bools, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import without_named_totals
-from triads_cli.ingest.codes import Codes, coded, combined, constant, holds, on_common_names, parents, used
+from triads_cli.ingest.codes import Codes, coded, combined, constant, holds, on_common_names, parents, renamed, used
 from triads_cli.ingest.columns import find_column
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.publishers.catalogue import FILE_NAME, PUBLISHERS, Choice, Headings, Publisher
 from triads_cli.ingest.readers.reshaping import PeriodsAcross, periods_among
 from triads_cli.ingest.readers.tables import Table
-from triads_cli.ingest.spec import JOIN, InputRequest, folded
+from triads_cli.ingest.spec import JOIN, Condition, InputRequest, folded
 from triads_cli.text import listed, listing, quoted
 
 _PANEL_ROLES = {"period": "year", "source": "country", "layer": "activity", "weight": "value"}
-_ENDS = {"source": "reporter", "target": "partner"}  # the publisher's own codes, whichever columns the user chose
+_ENDS = {"source": "reporter", "target": "partner"}
+_OWN_CODES = {**_ENDS, "layer": "commodity"}  # the publisher's own codes, whichever columns the user chose
 _NEARLY_ALL = 0.95  # of a chapter's value, which its headings must hold; the rest is confidential
 
 
@@ -30,7 +31,7 @@ def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | Non
     """Return the publisher whose download has these headings, if any."""
     if not request.spec.publisher or "country" in request.spec.columns:  # a panel that the user describes
         return None
-    present = set(map(folded, headings))
+    present = set(map(_bare, headings))
     for publisher in PUBLISHERS:
         across = publisher.period_columns
         has_value = across is not None and bool(periods_among(headings, across.pattern))
@@ -39,11 +40,16 @@ def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | Non
         if (
             (request.is_network or "layer" in publisher.columns)
             and (publisher.matrix or not request.matrix)
-            and all(any(present.issuperset(folded(name).split(JOIN)) for name in names) for names in needed)
+            and all(any(present.issuperset(_bare(name).split(JOIN)) for name in names) for names in needed)
             and (not publisher.signature or any(re.fullmatch(publisher.signature, heading) for heading in headings))
         ):
             return publisher
     return None
+
+
+def _bare(heading: str) -> str:
+    """One form of cmdCode, Cmd Code and cmd_code, as a publisher's site and its client libraries spell it."""
+    return folded(heading).replace(" ", "")
 
 
 def _matches(pattern: str) -> Callable[[str], object]:
@@ -51,13 +57,22 @@ def _matches(pattern: str) -> Callable[[str], object]:
     return re.compile(rf"({pattern})(:.*|\.0)?" if pattern else "(?!)", re.IGNORECASE).fullmatch
 
 
+def _with_even_length(code: str) -> str:
+    return f"0{code}" if code.isdecimal() and len(code) % 2 else code
+
+
 def _heading(table: Table, names: Headings) -> str | None:
     """The first of these headings that the table has, as the table spells it."""
-    spelt = {folded(heading): heading for heading in table.headings if heading}
+    spelt = {_bare(heading): heading for heading in table.headings if heading}
     for name in names:
-        if all(folded(part) in spelt for part in name.split(JOIN)):
-            return JOIN.join(part if part in table.headings else spelt[folded(part)] for part in name.split(JOIN))
+        if all(_bare(part) in spelt for part in name.split(JOIN)):
+            return JOIN.join(part if part in table.headings else spelt[_bare(part)] for part in name.split(JOIN))
     return None
+
+
+def _links(rows: Rows, columns: Iterable[str] = ("commodity",)) -> Ints:
+    """A number for each period, reporter and partner, and each code in these columns."""
+    return combined(rows[column] for column in ("period", "year", *_ENDS.values(), *columns) if column in rows)
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,8 @@ class Download:
 
     def reshaped(self, table: Table) -> Table:
         """Turn a column for each year into rows, unless the user wants one of the table's own columns as the value."""
+        if not self.publisher.matrix:  # Eurostat may head a column of labels like the codes before it
+            table.headings = [name * (name not in table.headings[:at]) for at, name in enumerate(table.headings)]
         across, wanted = self.publisher.period_columns, self.request.spec.columns.get(self.request.value_role)
         if not across or (wanted and find_column(table, wanted) is not None):
             return table
@@ -113,6 +130,7 @@ class Download:
         publisher = self.publisher
         wanted = {end: publisher.columns.get(role, (role,)) for role, end in _ENDS.items()}
         wanted["commodity"] = publisher.columns.get("layer", ())
+        wanted["classification"] = publisher.classification
         wanted |= {f"{role} name": names for role, names in publisher.names.items()}
         wanted |= {choice.headings[0]: choice.headings for choice in self._choices}
         wanted |= {name: (name,) for name in publisher.parts if name not in wanted}
@@ -121,11 +139,13 @@ class Download:
         return {name: position for name, position in found.items() if position is not None}
 
     def completed(self, columns: dict[str, Codes], table: Table) -> dict[str, Codes]:
-        """Add what only a file's name tells, and turn imports round so that every source supplies its target."""
+        """Add lost zeros and what only a file's name tells. Turn imports round, so that a source is a supplier."""
         flow, count = self.publisher.flow, len(next(iter(columns.values())))
         file_name = Path(table.name).name
         if flow and flow.headings[0] not in columns:
             columns[flow.headings[0]] = constant(file_name, count)
+        if "classification" in columns and holds(columns["classification"], _matches(self.publisher.even_codes)).all():
+            columns["commodity"] = renamed(columns["commodity"], _with_even_length)
         if "layer" not in self.publisher.columns:
             columns.setdefault("layer", constant("intermediate use", count))
             years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", file_name)
@@ -153,8 +173,10 @@ class Download:
         if request.spec.missing == "drop":  # or a stray row might pass for a period of its own
             rows = rows.drop({"missing codes": np.logical_or.reduce([~holds(rows[key], bool) for key in rows.keys])})
         rows = self._with_one_flow(rows)
+        selecting = {_bare(Condition.parse(text).column) for text in request.spec.where}
         for choice in self.publisher.choices:
-            rows = self._with_one_value(rows, choice)
+            if not (choice.is_advice and (self._has_own_ends or _bare(choice.headings[0]) in selecting)):
+                rows = self._with_one_value(rows, choice)
         rows = self._between_countries(rows)
         if "commodity" in rows:  # the publisher's own codes show the levels, whichever column the user chose
             role = request.commodity_role
@@ -162,6 +184,8 @@ class Download:
             if self.publisher.stem and request.spec.totals != "keep":
                 rows = self._at_one_level(rows, self.publisher.stem)
             rows = rows.assign(**{role: rows["chosen"]})
+        self._refuse_two_classifications(rows)
+        self._warn_of_gaps(rows)
         rows = self._with_periods(rows)
         parts = [name for name in (*self.publisher.parts, *["partner"] * (not request.is_network)) if name in rows]
         parts = [name for name in parts if len(used(rows[name])) > 1]
@@ -226,8 +250,7 @@ class Download:
         ranks = {value: next((at for at, test in enumerate(tests) if test(value)), unknown) for value in values}
         order = [ranks.get(value, 0) + (unknown + 1) * is_unfit(value) for value in rows[name].categories]
         rank = pd.Series(np.array(order, np.int8)[rows[name].codes])
-        link = [rows[column] for column in ("period", "year", "commodity", *_ENDS.values()) if column in rows]
-        scope = combined(link) if name in self.publisher.parts else rows.period_numbers()
+        scope = _links(rows) if name in self.publisher.parts else rows.period_numbers()
         rows = rows.drop({choice.item: (rank > rank.groupby(scope).transform("min")).to_numpy()})
         kept, heading = used(rows[name]), _heading(rows.files[0].table, choice.headings) or name
         if left_out := [value for value in values if value not in kept]:
@@ -244,8 +267,8 @@ class Download:
         return rows
 
     def _is(self, rows: Rows, role: str, pattern: str) -> Bools:
-        """The rows whose reporter or partner has such a code or name."""
-        marks = [holds(rows[name], _matches(pattern)) for name in (_ENDS[role], f"{role} name") if name in rows]
+        """The rows whose reporter, partner or commodity has such a code or name."""
+        marks = [holds(rows[name], _matches(pattern)) for name in (_OWN_CODES[role], f"{role} name") if name in rows]
         return np.asarray(np.logical_or.reduce([np.zeros(len(rows), bool), *marks]))
 
     def _between_countries(self, rows: Rows) -> Rows:
@@ -253,9 +276,11 @@ class Download:
         totals = {
             role: self._is(rows, role, publisher.world) | self._is(rows, role, publisher.totals) for role in _ENDS
         }
+        if "commodity" in rows:
+            totals["layer"] = np.zeros(len(rows), bool)
         for group, member in publisher.groups.items():
             periods = rows.period_numbers()
-            beside = np.isin(periods, periods[self._is(rows, "source", member) | self._is(rows, "target", member)])
+            beside = np.isin(periods, periods[np.logical_or.reduce([self._is(rows, role, member) for role in totals])])
             totals = {role: marks | (self._is(rows, role, group) & beside) for role, marks in totals.items()}
         strays = {role: self._is(rows, role, publisher.non_countries) for role in _ENDS}
         parts = np.zeros(len(rows), bool)
@@ -267,11 +292,16 @@ class Download:
             del strays["target"]
 
         def codes(marks: dict[str, Bools]) -> str:
-            columns = {role: rows[f"{role} name" if f"{role} name" in rows else _ENDS[role]] for role in marks}
+            columns = {role: rows[f"{role} name" if f"{role} name" in rows else _OWN_CODES[role]] for role in marks}
             return listing(sorted({code for role in marks for code in used(columns[role][marks[role]])}))
 
         reasons = {}
-        if (is_total := totals["source"] | totals["target"]).any() and request.spec.totals != "keep":
+        if (is_total := np.logical_or.reduce(list(totals.values()))).any() and request.spec.totals != "keep":
+            if is_total.all():
+                raise InputError(
+                    f"{rows.name} has only totals ({codes(totals)}), and no flow from one country to another. "
+                    "Download it again, with every single country as a reporter and as a partner."
+                )
             if request.spec.totals == "refuse":
                 raise InputError(
                     f"{rows.place(rows.first(is_total))} is a total, and would count its parts twice. "
@@ -302,15 +332,19 @@ class Download:
             codes = list(column.categories[present])
             parent = parents(list(map(stem, codes)))
             below = np.bincount(parent[parent >= 0], sums[present][parent >= 0], len(present))
-            for position in np.flatnonzero((below > 0) & (below < _NEARLY_ALL * sums[present]))[:1]:
+            is_exceeded = _NEARLY_ALL * below > sums[present]
+            for position in np.flatnonzero(is_exceeded | ((below > 0) & (below < _NEARLY_ALL * sums[present])))[:1]:
                 whole, finer = codes[position], [codes[at] for at in np.flatnonzero(parent == position)]
                 options = [request.option("code_length", length) for length in sorted(set(map(len, codes)))]
                 if len(options) == 1 or not whole.isdecimal():
                     options = [request.option("where", f"{heading}{sign}{whole}") for sign in ("=", "!=")]
-                raise InputError(
-                    f"{rows.name} mixes levels of codes: {quoted(whole)} includes {listing(finer, 3)}, and more. "
-                    f"Choose one level by adding {' or '.join(options)}."
-                )
+                problem = f"{quoted(whole)} includes {listing(finer, 3)}, and more. Choose"
+                if is_exceeded[position]:
+                    problem = (
+                        f"{quoted(whole)} seems to include {listing(finer, 3)}, but is smaller. If a spreadsheet has "
+                        "removed leading zeros, use the file as it was downloaded. If not, choose"
+                    )
+                raise InputError(f"{rows.name} mixes levels of codes: {problem} one level with {' or '.join(options)}.")
             coarse[members] = np.isin(column.codes[members], present[below > 0])
         if coarse.any():
             request.notes.append(
@@ -319,6 +353,25 @@ class Download:
             )
         return rows.drop({"totals": coarse})
 
+    def _refuse_two_classifications(self, rows: Rows) -> None:
+        """Reporters may use different classifications, but one pair's trade in two of them is the same trade twice."""
+        if "classification" not in rows or len(values := used(rows["classification"])) < 2:
+            return
+        if len(pd.unique(_links(rows, ["classification"]))) > len(pd.unique(_links(rows, []))):
+            heading = _heading(rows.files[0].table, self.publisher.classification)
+            options = " or ".join(self.request.option("where", f"{heading}={value}") for value in values)
+            raise InputError(f"{rows.name} has the same trade in several classifications. Add {options}.")
+
+    def _warn_of_gaps(self, rows: Rows) -> None:
+        """Each row has the publisher's main measure, but a column such as the weight in kilograms may be half empty."""
+        request = self.request
+        column = request.spec.columns.get(request.value_role)
+        if column and request.spec.missing is None and (gaps := np.count_nonzero(np.isnan(rows.value))):
+            request.warnings.append(
+                f"{quoted(str(column))} has no value in {gaps:,} of the {len(rows):,} selected rows, which were left "
+                f"out. To accept that, say {request.option('missing', 'drop')}."
+            )
+
     def _with_periods(self, rows: Rows) -> Rows:
         """A single year needs no period, and nor do years that the user adds up with columns of their own."""
         spec = self.request.spec
@@ -326,6 +379,10 @@ class Download:
             return rows
         periods = used(rows["period"][~np.isnan(rows.value)])
         if len(periods) < 2 or (self._has_own_ends and spec.duplicates == "sum"):
+            if "period" in self.publisher.columns:
+                self.request.notes.append(
+                    f"The rows are of {listing(periods)}{', taken together' * (len(periods) > 1)}."
+                )
             return replace(rows, keys=rows.keys[1:])
         self.request.notes.append(f"Each of the {len(periods):,} periods is analysed apart.")
         return rows

@@ -1,6 +1,7 @@
 """What is known of each publisher's downloads. A new publisher is one more entry.
 
-Headings are alternatives, best first, in any letter case. Patterns must match a whole code or name, in any case.
+Headings are alternatives, best first, in any letter case and with or without spaces. Patterns must match a whole code
+or name, in any case.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,11 +14,12 @@ FILE_NAME = ""  # as the last of some headings: the file's name stands in for th
 
 
 class Choice(NamedTuple):
-    """A column in which rows differ so that they must not be added up. Each period keeps one of its values."""
+    """A column in which rows differ so that they do not belong together. Each period keeps one of its values."""
 
     item: str  # in the ledger, for the rows that are left out
     headings: Headings
     preferred: tuple[str, ...] = ()  # patterns, best first
+    is_advice: bool = False  # its values can be added up, so users who select rows or name columns get them all
 
 
 class PeriodColumns(NamedTuple):
@@ -44,8 +46,10 @@ class Publisher:
     parts: Headings = ()  # columns, such as the mode of transport, over which a link's rows are added up
     world: str = ""
     totals: str = ""
-    groups: Mapping[str, str] = field(default_factory=dict)  # codes that are totals only beside this member
+    groups: Mapping[str, str] = field(default_factory=dict)  # nodes or commodities that are totals beside a member
     non_countries: str = ""
+    classification: Headings = ()  # the column that says in which system a row's commodity is coded
+    even_codes: str = ""  # the classifications in which a code of odd length has lost its leading zero
     stem: Callable[[str], str] | None = None  # of a commodity's code, with which the codes of its parts start
     input_output: bool = False
     matrix: bool = False
@@ -82,8 +86,8 @@ PUBLISHERS = (
     Publisher(
         name="UN Comtrade",
         columns={
-            "source": ("reporterCode", "Reporter Code"),
-            "target": ("partnerCode", "Partner Code"),
+            "source": ("reporterCode",),
+            "target": ("partnerCode",),
             "layer": ("cmdCode", "Commodity Code"),
             "weight": ("primaryValue", "Trade Value (US$)", "Value"),
             "period": ("period", "refYear", "Year"),
@@ -107,6 +111,8 @@ PUBLISHERS = (
         world="0+",
         totals="0?97|975",  # the EU and ASEAN
         non_countries=_UN_NON_COUNTRIES,
+        classification=("classificationCode", "Classification"),
+        even_codes="H.",
         stem=str,
     ),
     Publisher(
@@ -189,6 +195,11 @@ PUBLISHERS = (
         choices=(Choice("other units", ("unit",), ("TJ.*|Terajoule.*", "THS_T|Thousand tonnes")),),
         world=_EUROSTAT_WORLD,
         totals=_EUROSTAT_TOTALS,
+        groups={  # of fuels, whose codes do not show their members
+            "O4000XBIO": r"O4[1-6]\d\d.*",
+            "O4100_TOT_4200-4500(XBIO)?": "O4100_TOT|O4[2-5]00",
+            "C0000X0350-0370": r"C0[1-3]\d\d",
+        },
         non_countries=_EUROSTAT_NON_COUNTRIES,
         stem=lambda code: _without_label(code).rstrip("0"),
     ),
@@ -219,6 +230,9 @@ PUBLISHERS = (
         matrix=True,
     ),
     Publisher(
+        name="WIOD", columns={}, signature=r"\(industry-by-industry\)", totals="TOT_.*", input_output=True, matrix=True
+    ),
+    Publisher(
         name="the Freight Analysis Framework",
         columns={
             "source": ("dms_orig", "dms_origst"),
@@ -229,7 +243,7 @@ PUBLISHERS = (
         },
         period_columns=PeriodColumns(r"value_(\d{4})", "year", "value"),
         # In imports (2) and exports (3), the zone at one end is a port.
-        choices=(Choice("foreign trade", ("trade_type",), ("1",)),),
+        choices=(Choice("foreign trade", ("trade_type",), ("1",), is_advice=True),),
         parts=("dms_mode", "dist_band", "fr_orig", "fr_dest", "fr_inmode", "fr_outmode"),
     ),
 )

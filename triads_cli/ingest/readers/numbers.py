@@ -43,7 +43,7 @@ def _point_is_decimal(text: Cells, table: Table, request: Request) -> bool:
 
 
 def _without_flags(cells: Cells, table: Table, request: Request) -> Cells:
-    text = pc.utf8_trim_whitespace(cells)
+    text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\u2212", "-")  # a typesetter's minus
     if not _contains(text, " "):
         return text
     if not table.has_flags and len(flagged := np.flatnonzero(_matches(text, rf"\d{FLAGS}"))):
