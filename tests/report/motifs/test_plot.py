@@ -1,3 +1,5 @@
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -8,6 +10,7 @@ from triads_cli.cli import main
 from triads_cli.data.patterns import TRIADS
 from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.report import printing, theme
+from triads_cli.report.motifs import figures
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import ratio_text
 
@@ -152,6 +155,15 @@ def test_a_withheld_amount_is_not_drawn(triad_out, drawn):
 )
 def test_the_other_figures(triad_out, drawn, options, expected):
     assert set(expected) <= set(texts(drawn(triad_out, *options)))
+
+
+def test_the_manuals_recipe_adds_a_figure(triad_out, drawn, monkeypatch):
+    [recipe] = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/figures.md").read_text("utf-8"), re.S
+    )
+    monkeypatch.setattr(figures, "FIGURES", dict(figures.FIGURES))
+    exec(recipe, dict(vars(figures)))
+    assert len(marks(drawn(triad_out, "--figure", "sizes"), "point")) == len(read_results(triad_out)[0]["layers"])
 
 
 def test_a_single_layer_needs_no_name_and_a_title_can_go(plain_out, drawn):

@@ -105,6 +105,18 @@ def test_periods_are_told_in_their_natural_order_and_no_change_is_claimed(region
     assert "Change is not tested" in text
 
 
+def test_the_layer_that_moves_most_leads_over_time(regional_out):
+    def with_a_fall(tables):
+        effects = tables["effects"].copy()
+        first = effects.eval("layer == 'Barley' and period == '9' and measure == 'triangles'")
+        effects.loc[first, ["ratio", "ratio_low", "ratio_high"]] = 9, 8, 10
+        return tables | {"effects": effects}
+
+    assert "Over time:\n  Barley: the ratio of triangles goes from 9.0 (8.0 to 10) in 9" in told(
+        regional_out, with_a_fall
+    )
+
+
 def test_a_finding_that_does_not_survive_the_layers_is_weak_and_heads_nothing(triad_out):
     text = told(triad_out, lambda tables: tables | {"effects": tables["effects"].assign(q=0.2)})
     assert text.startswith("No layer stands out clearly from chance.")

@@ -41,14 +41,7 @@ const zText = (z) => (z == null ? "" : (z < 0 ? "−" : "+") + Math.abs(z).toFix
 
 // Triads
 
-function drawing({ triad, measure }) {
-  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  use.setAttribute("href", `#triad-${triad || measure.replace(" ", "-")}`);
-  svg.setAttribute("class", "glyph");
-  svg.setAttribute("aria-hidden", true);
-  svg.append(use);
-  return svg;
-}
+const drawing = ({ triad, measure }) => byId("glyphs").content.querySelector(`[data-name="${triad || measure.replace(" ", "-")}"]`).cloneNode(true);
 
 const topicLabel = (topic) => element("span", { class: "triad" }, element("b", {}, topic.triad || ""), drawing(topic), topic.pattern);
 
@@ -266,7 +259,7 @@ function showLayer() {
     numbers("Ratio", (row) => ratioText(row.ratio), "main"),
     numbers("Range in the repeats", (row) => intervalText(row.low, row.high), "interval"),
     drawnColumn(checks),
-    { heading: "Holds", show: (row) => (row.holds ? "yes" : `not without ${row.failsWithout.replaceAll("; ", ", nor without ")}`) },
+    { heading: "Holds", class: "holds", show: (row) => (row.holds ? "yes" : `not without ${row.failsWithout.replaceAll("; ", ", nor without ")}`) },
   ]);
 }
 
@@ -283,7 +276,7 @@ function drawTrend(id, spec, rows, options) {
   const [links, panels] = spec.vconcat;
   const columns = Math.max(1, Math.min(4, Math.floor(byId("layer").clientWidth / 262)));
   const shown = rows.some(({ ratio }) => ratio != null) ? rows : [];
-  draw(id, { vconcat: [links, { ...panels, columns }] }, shown, { figure: "trend", ...options, ...baselineOption() });
+  draw(id, { vconcat: [links, { ...panels, columns }], config: { legend: { columns: 2 * columns } } }, shown, { figure: "trend", ...options, ...baselineOption() });
 }
 
 function showTrend() {
@@ -334,6 +327,13 @@ function scoresOf(layer) {
   );
 }
 
+/** On a phone, a chart beside the triads keeps their numbers and drawings, and leaves out their descriptions. */
+function fitted(spec) {
+  const [triads, panels] = spec.hconcat;
+  if (byId("paper").clientWidth > 700 || !triads.data) return spec;
+  return { ...spec, hconcat: [{ ...triads, width: 50, layer: triads.layer.slice(0, -1) }, panels] };
+}
+
 function showProfile() {
   const layer = chosenLayer();
   const options = { period: layer.period, statistic: statistic() };
@@ -342,16 +342,16 @@ function showProfile() {
   byId("paper-notes").replaceChildren(...notes.map((note) => element("li", {}, `${layer.title}: ${note}`)));
 
   const scores = layer.hasTriads ? scoresOf(layer) : [];
-  draw("profile", report.charts.profile, scores.filter(({ band }) => band), { layer: layer.layer, ...options, rule: "band" });
+  draw("profile", fitted(report.charts.profile), scores.filter(({ band }) => band), { layer: layer.layer, ...options, rule: "band" });
   const sum = layersNow().find((each) => each.layer === report.aggregate);
   const compared = scores.some(({ share }) => share != null) ? [...new Set([layer, sum ?? layer])] : [];
-  draw("shares", report.charts.shares[statistic()], compared.flatMap(scoresOf), { layer: compared.map((each) => each.layer), ...options });
+  draw("shares", fitted(report.charts.shares[statistic()]), compared.flatMap(scoresOf), { layer: compared.map((each) => each.layer), ...options });
 }
 
 function showPrevalence() {
   const options = { period: period(), statistic: statistic() };
   for (const name of ["prevalence", "deviations"]) {
-    draw(name, report.charts[name], matching(rowsOf(report[name]), options), { ...options, rule: "band" });
+    draw(name, fitted(report.charts[name]), matching(rowsOf(report[name]), options), { ...options, rule: "band" });
   }
   const cuts = { min: "Least", q1: "Lower quartile", median: "Median", q3: "Upper quartile", max: "Greatest" };
   const line = (tag, first, cells) => element("tr", {}, element("th", {}, first), ...cells.map((cell) => element(tag, { class: "number" }, cell)));

@@ -176,7 +176,9 @@ class TriadResults(Results):
     def with_triads(self) -> set[LayerKey]:
         """The layers in which some three nodes are connected."""
         motifs = self.tables["motifs"]
-        occurs = motifs.loc[(motifs["statistic"] == "count") & (motifs["observed"] > 0), ["layer", "period"]].drop_duplicates()
+        occurs = motifs.loc[
+            (motifs["statistic"] == "count") & (motifs["observed"] > 0), ["layer", "period"]
+        ].drop_duplicates()
         return set(map(LayerKey, occurs["layer"].tolist(), occurs["period"].tolist()))
 
     @cached_property
