@@ -52,7 +52,7 @@ def planted():
 
 
 def test_permutations_are_uniform_within_strata_of_about_five(planted):
-    shuffles, countries = planted[2]._replace(count=6000), np.arange(30)
+    shuffles, countries = planted[2]._replace(permutations=6000), np.arange(30)
     orders = np.concatenate(list(shuffles.all(countries)))
     assert np.bincount(shuffles.strata).tolist() == [5] * 6
     assert (np.sort(orders) == countries).all()

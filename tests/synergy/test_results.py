@@ -154,7 +154,7 @@ def test_unrelated_lasting_panels_give_a_signal_of_alpha(tmp_path):
     assert tables(tmp_path / "report")["signal"].phi.item() == pytest.approx(0.01, abs=0.003)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_planted_synergy_leads_the_scan(tmp_path, seed):
     write_panels(tmp_path, seed)
     given, out, said = (

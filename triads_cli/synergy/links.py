@@ -57,7 +57,7 @@ def link_test(
         found = (compute or in_turn)([(lag, block) for lag in residuals for block in blocks])
         strongest = np.concatenate(found).reshape(len(residuals), -1).max(0)
         test, done = test._replace(strongest=np.concatenate([test.strongest, strongest])), blocks.stop
-        if np.count_nonzero(test.strongest >= best) > most_extreme(plan.count, alpha):
+        if np.count_nonzero(test.strongest >= best) > most_extreme(plan.permutations, alpha):
             break
     return test
 

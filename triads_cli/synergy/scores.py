@@ -38,7 +38,7 @@ class Specialisation(NamedTuple):
 
     def of(self, countries: Ints) -> Self:
         """Keep these countries."""
-        return self._make(column[countries] for column in self)
+        return type(self)(*(column[countries] for column in self))
 
 
 class Comparison(NamedTuple):

@@ -26,27 +26,27 @@ class Shuffles(NamedTuple):
 
     strata: Ints
     seed: int
-    count: int = PERMUTATIONS
+    permutations: int = PERMUTATIONS
 
     @classmethod
-    def of(cls, comparison: Comparison, seed: int, count: int = PERMUTATIONS) -> Self:
+    def of(cls, comparison: Comparison, seed: int, permutations: int = PERMUTATIONS) -> Self:
         """Cut the countries into strata of about five, along the first principal component of their controls."""
         scores = Scores.of(comparison)
         axis = first_component(scores.controls)
         order = np.argsort(np.round(axis * np.copysign(1, axis @ scores.controls[:, 0]), 9), kind="stable")
         strata = np.full(len(comparison.products.total), -1)
         strata[scores.countries[order]] = np.arange(len(order)) * max(round(len(order) / _STRATUM), 1) // len(order)
-        return cls(strata, seed, count)
+        return cls(strata, seed, permutations)
 
     @property
     def blocks(self) -> range:
         """The numbers of the blocks in which the permutations are drawn."""
-        return range(-(-self.count // BLOCK))
+        return range(-(-self.permutations // BLOCK))
 
     def block(self, number: int, countries: Ints) -> Ints:
         """Draw `order[permutation, place]`, which rearranges an array that has a row for each of these countries."""
         generator = np.random.Generator(np.random.PCG64(int(stream(self.seed, "permutations", number))))
-        keys = generator.random((min(BLOCK, self.count - number * BLOCK), len(self.strata)))[:, countries]
+        keys = generator.random((min(BLOCK, self.permutations - number * BLOCK), len(self.strata)))[:, countries]
         strata = self.strata[countries]
         order = np.empty(keys.shape, np.intp)
         order[:, np.argsort(strata, kind="stable")] = np.argsort(strata + keys, axis=1)

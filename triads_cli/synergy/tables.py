@@ -74,7 +74,7 @@ def coded(index: Ints, codes: Sequence[str]) -> "pd.Categorical[str]":
 def positions(column: "pd.Series[Any]", codes: Sequence[str]) -> Ints:
     """Find each text of a column among the codes."""
     texts = pd.Categorical(column)
-    return np.asarray(pd.Index(codes).get_indexer(texts.categories))[texts.codes]
+    return np.asarray(pd.Index(codes).get_indexer(texts.categories)[texts.codes])
 
 
 def least(table: pd.DataFrame, column: str, most: int) -> pd.DataFrame:

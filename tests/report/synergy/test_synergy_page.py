@@ -48,7 +48,7 @@ def test_it_prints_whole(visit, synergy_out, printed_text):
     text = printed_text(page)
     ranks = {line.split()[0] for line in text.splitlines() if line.strip()}
     assert ranks >= {str(rank) for rank in range(1, 101)}
-    for last_column in ("Thinnest", "Validated", "technologies, products", "vehicles/trains"):
+    for last_column in ("Thinnest", "Validated", "explain:", "vehicles/trains"):
         assert last_column in text
 
 

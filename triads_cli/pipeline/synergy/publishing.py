@@ -171,7 +171,7 @@ class Publisher:
 
     def _input_tables(self) -> Tables:
         sides = self.plan.contents.sides.items()
-        rows = {
+        rows: dict[str, list[tuple[object, ...]]] = {
             "labels": [(kind, *entry) for kind, names in self.names.items() for entry in names.items()],
             "countries": [(name, *entry) for name, side in sides for entry in side.left_out.items()],
             "ledger": [(name, *msgspec.structs.astuple(entry)) for name, side in sides for entry in side.ledger],
