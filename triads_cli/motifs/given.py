@@ -252,5 +252,7 @@ def _obstacle(chain: GivenChain) -> str:
         return UNSETTLED
     # A rare triad cannot be held to a share: it may be off by the noise of a single count.
     tolerance = np.maximum(_TOLERANCE * counts.mean(0), np.sqrt(counts.mean(0) + 1))
-    sampling_noise = 6 * farther.std(0) / np.sqrt(len(counts))  # three standard errors, were the samples independent
-    return UNSETTLED if (np.abs(nearer.mean(0) - farther.mean(0)) > np.maximum(tolerance, sampling_noise)).any() else ""
+    sampling_noise = 3 * farther.std(0) / np.sqrt(len(counts))  # what even independent samples would have
+    # The mean is off by half the gap between the chain's halves if they vary at random, and by more if they drift.
+    error = np.abs(nearer.mean(0) - farther.mean(0)) * 2 / 3
+    return UNSETTLED if (error > np.maximum(tolerance, sampling_noise)).any() else ""

@@ -26,12 +26,12 @@ from triads_cli.nulls.sampling import batch_size
 TABULATED_NODES = 2048
 
 # Work is counted in stubs offered for each link, over the whole of a chain of up to _USUAL_SAMPLES samples.
-_FIRST_WORK = 1500
-_ENOUGH_WORK = 12_000
+_FIRST_WORK = 2500
+_ENOUGH_WORK = 18_000
 _TRADE_WORK = 150  # what a trade counts for, so that a chain with many trades stops sooner
-_DIRECTED_SHARE = 0.4  # of that work: where mutual pairs can form and part, links move more freely
+_DIRECTED_SHARE = 0.35  # of that work: where mutual pairs can form and part, links move more freely
 _USUAL_SAMPLES = 500
-_FEWEST_LINKS = 300  # a smaller layer gets more than its share
+_FEW_LINKS, _MANY_LINKS = 300, 5000
 _MOST_DOUBLINGS = 6
 # Mutual pairs are few and tightly bound, so they get more than their share of the excursions.
 _MUTUAL_WEIGHT, _MOST_FOR_MUTUAL = 10, 0.6
@@ -86,7 +86,7 @@ def given_chain(
     is_tabulated = is_dense or network.nodes <= TABULATED_NODES
     stubs = _stubs(complement(network) if is_dense else network, model, known, is_tabulated, random)
     links = len(stubs.node) // 2
-    size = effort * max(links, min(_FEWEST_LINKS, 4 * links)) * max(samples / _USUAL_SAMPLES, 1)
+    size = effort * _links_for_work(links) * max(samples / _USUAL_SAMPLES, 1)
     excursions = int(np.ceil(size * _FIRST_WORK / _work_of_excursion(stubs, known) / samples))
     start = _Start(network, is_dense, stubs, known, excursions, measure)
     sides = [_Side(start, stream(int(key), "side", side)) for side in range(2)]
@@ -193,6 +193,11 @@ def _excess_odds(known: PairClasses) -> Floats:
     reach = int(4 * _STRAY / known.affinity_step)
     excess = np.arange(-reach, reach + 1) * known.affinity_step
     return np.pad(np.exp(excess - (excess / _STRAY) ** 2 / 2), 1)
+
+
+def _links_for_work(links: int) -> float:
+    """Give a small layer more than its share of work, which is cheap, and a large one less, as it settles sooner."""
+    return float(min(max(links, _FEW_LINKS), 4 * links, links**0.75 * _MANY_LINKS**0.25))
 
 
 def _work_of_excursion(stubs: Stubs, known: PairClasses) -> float:
