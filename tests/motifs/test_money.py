@@ -35,12 +35,18 @@ def obvious(network, classes=(), flips=0):
     r, free = y - hat @ y, np.maximum(1 - np.diag(hat), 1e-9)
     pair = np.minimum(*kinds[:2]) * network.nodes + np.maximum(*kinds[:2])
     by_pair, rows, scores = np.unique(pair)[:, None] == pair, [], []
+    same_pair = pair[:, None] == pair
+    restored = (same_pair & ~np.eye(len(pair), dtype=bool)) * (1 / np.maximum(np.outer(free, free) ** 0.5, 0.25) - 1)
+
+    def deviation(u):
+        return (u @ same_pair @ u + max(u @ restored @ u, 0)) ** 0.5
+
     for triad in CLOSED:
         x = np.log2(1 + validation.holding(network, triad))
         e = x - hat @ x
         slope, u, mass = e @ r / (e @ e), by_pair @ (e * r / free**0.5), by_pair @ e**2
-        error = np.linalg.norm(by_pair @ (e * (r - slope * e) / np.maximum(free - e**2 / (e @ e), 1e-9) ** 0.5))
-        rows.append([slope, error / (e @ e), e @ r / np.linalg.norm(u), mass.sum() ** 2 / (mass @ mass)])
+        error = deviation(e * (r - slope * e) / np.maximum(free - e**2 / (e @ e), 1e-9) ** 0.5) / (e @ e)
+        rows.append([slope, error, e @ r / deviation(e * r / free**0.5), mass.sum() ** 2 / (mass @ mass)])
         scores.append(u / np.linalg.norm(u))
     slope, error, t, pairs = np.transpose(rows)
     if not flips:

@@ -268,12 +268,12 @@ def check_power(kinds, options):
     title, rows = "Power: money times 10", {f"triad {triad}": (triad,) for triad in LEAST_POWER}
     results = run_table(title, power, rows, kinds, options)
     if results:
-        texts = {cell: f"{share(found, tested)} testable, of {had}" for cell, (had, tested, found) in results.items()}
+        texts = {cell: f"{share(found, had)}, {tested} testable" for cell, (had, tested, found) in results.items()}
         print_table(title, texts)
     return [
         (row, kind)
-        for (row, kind), (_, tested, found) in results.items()
-        if kind == REWIRED and not is_plausible(found, tested, LEAST_POWER[rows[row][0]], 1, len(rows))
+        for (row, kind), (had, _, found) in results.items()
+        if kind == REWIRED and not is_plausible(found, had, LEAST_POWER[rows[row][0]], 1, len(rows))
     ]
 
 
@@ -299,7 +299,7 @@ def main():
     if os.environ.get("TRIADS_REAL_DATA"):
         kinds |= REAL_LINKS
         to_plant_in |= {**REAL_LINKS, REWIRED: (lambda rng: rewired(rng, real_links(rng, "FAOSTAT")), 1)}
-    print(f"The money test at the level {ALPHA:.0%}. Shares are of the layers in which it can test.")
+    print(f"The money test at {ALPHA:.0%}. Power is of the layers with the triad; other shares are of testable ones.")
     failures = check_level(kinds, options) + check_power(to_plant_in, options) + check_coverage(to_plant_in, options)
     print(f"\nBeyond binomial error: {failures or 'nothing'}.")
     raise SystemExit(bool(failures))

@@ -20,6 +20,7 @@ _FEWEST_PAIRS = 10  # that in effect carry a slope
 _FEWEST_FREE = 10  # residual degrees of freedom
 _FEWEST_LINKS = 18  # supplier and user effects leave at most (sqrt(links) - 1)^2 degrees of freedom
 _NEGLIGIBLE = 1e-6  # a share of a sum of squares, or of a link's freedom
+_LEAST_FREEDOM = 0.25  # so that no one pair decides a correction
 _FLIPPED_PAIRS = 256
 _LINKS_IN_A_CELL = 300
 _FEWEST_STEPS, _MOST_STEPS = 3, 32
@@ -157,37 +158,44 @@ def _test_slopes(residuals: _Residuals, key: np.uint64, flips: int) -> MoneyTest
     """The two links of a mutual pair count as one observation, since their weights may be correlated."""
     links, money, triads, freedom = residuals
     one_way = int(links.offsets[1])
+    there, back = slice(one_way, None, 2), slice(one_way + 1, None, 2)
 
     def by_pair(values: Floats) -> Floats:
-        return np.hstack([values[:, :one_way], values[:, one_way::2] + values[:, one_way + 1 :: 2]])
+        return np.hstack([values[:, :one_way], values[:, there] + values[:, back]])
+
+    def variance(scores: Floats) -> Floats:
+        """The fit shrinks the covariance within a pair by more than dividing by the freedom restores."""
+        shrunk = np.maximum(np.sqrt(freedom[there] * freedom[back]), _LEAST_FREEDOM)
+        missed = 2 * (scores[:, there] * scores[:, back]) @ (1 / shrunk - 1)
+        return np.asarray((by_pair(scores) ** 2).sum(1) + np.maximum(missed, 0))
 
     mass = by_pair(triads**2)
     pairs = mass.sum(1) ** 2 / np.maximum((mass**2).sum(1), np.finfo(float).tiny)
     testable = pairs >= _FEWEST_PAIRS
     if not testable.any():
         return _untestable(FEW_LINKS)
-    triads, spread = triads[testable], mass.sum(1)[testable, None]
-    slope = triads @ money[:, None] / spread
-    scores = by_pair(triads * (money / np.sqrt(freedom)))
+    triads, spread = triads[testable], mass.sum(1)[testable]
+    slope = triads @ money / spread
+    scores = triads * (money / np.sqrt(freedom))
     # Where a triad's links fit exactly, its scores are rounding errors, which must not count as evidence.
-    noise = np.sqrt(np.maximum(np.vecdot(scores, scores)[:, None], _NEGLIGIBLE * spread * money.var()))
-    t = (slope * spread / noise)[:, 0]
-    errors = (money - slope * triads) / np.sqrt(np.maximum(freedom - triads**2 / spread, _NEGLIGIBLE))
-    error = np.linalg.norm(by_pair(triads * errors), axis=1) / spread[:, 0]
+    t = slope * spread / np.sqrt(np.maximum(variance(scores), _NEGLIGIBLE * spread * money.var()))
+    p = step_down(np.abs(np.vstack([t, _flipped_sums(by_pair(scores), key, flips)])))
+    freedom_left = np.maximum(freedom - triads**2 / spread[:, None], _NEGLIGIBLE)
+    error = np.sqrt(variance(triads * (money - slope[:, None] * triads) / np.sqrt(freedom_left))) / spread
     margin = stdtrit(np.minimum(pairs[testable], freedom.sum()), 0.975) * error
-    p = step_down(np.abs(np.vstack([t, _flipped_sums(scores / noise, key, flips)])))
     figures = np.full((5, len(CLOSED)), np.nan)
-    figures[:, testable] = *np.exp([slope[:, 0], slope[:, 0] - margin, slope[:, 0] + margin]), t, p
+    figures[:, testable] = *np.exp([slope, slope - margin, slope + margin]), t, p
     factor, low, high, t, p_adjusted = figures
     return MoneyTest(factor, low, high, t, p_adjusted, testable, "")
 
 
 def _flipped_sums(scores: Floats, key: np.uint64, flips: int) -> Floats:
-    """`result[flip, triad]`: the sums of `scores[triad, pair]` under random signs, the same for all triads.
+    """`result[flip, triad]`: standardised sums of `scores[triad, pair]` under random signs, shared by the triads.
 
     Only the pairs with the largest scores are flipped one by one. The sum over the many others is normal.
     """
     random = np.random.Generator(np.random.PCG64(int(key)))
+    scores = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), np.finfo(float).tiny)
     size = (scores**2).sum(0)
     is_large = size > (np.partition(size, -_FLIPPED_PAIRS)[-_FLIPPED_PAIRS] if len(size) > _FLIPPED_PAIRS else 0)
     large, small = scores[:, is_large], scores * ~is_large
