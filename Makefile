@@ -96,13 +96,7 @@ $(VENV)/.installed-test: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[test]'
 	@touch $@
 
-$(VENV)/.installed-# Compiled code checks no bounds, and takes other paths on other processors.
-KERNEL_TESTS := tests/nulls tests/motifs tests/synergy/test_measures.py
-test-kernels: $(VENV)/.installed-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
-	NUMBA_CPU_NAME=generic $(BIN)/python -m pytest -n 2 --dist loadfile $(KERNEL_TESTS)
-
-lint: $(VENV)/.installed-test
+$(VENV)/.installed-lint: $(VENV)/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[lint]'
 	@touch $@
 
