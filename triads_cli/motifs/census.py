@@ -34,8 +34,10 @@ def census(batch: Batch, statistics: Sequence[str]) -> Floats:
 def _counts(batch: Batch) -> Floats:
     """Most triangles have a hub, so even a large network needs bits for few nodes, and a walk only among the rest."""
     degree = len(batch.source) / max(batch.size * batch.nodes, 1)
-    hubs = batch.nodes if batch.nodes <= max(_FEW_NODES, 40 * degree) else 60 * degree**0.5
-    lines = max(math.ceil(hubs / hub_rows.LINE_HUBS), 1)
+    if batch.nodes <= max(_FEW_NODES, 40 * degree):
+        lines = math.ceil(batch.nodes / hub_rows.LINE_HUBS)
+    else:
+        lines = max(round(55 * degree**0.5 / hub_rows.LINE_HUBS), 1)  # about the fastest on networks of firms
     closed, wedges = hub_rows.triangles_and_wedges(batch, lines)
     if batch.nodes > (first_other := lines * hub_rows.LINE_HUBS):
         closed += triangles.triangles_beyond(batch, first_other)
