@@ -58,7 +58,7 @@ def test_the_tables_show_the_reports_numbers(visit, triad_out):
     expect(page.locator("#layer-story")).to_contain_text("times the money")
     for shown, row in zip(table(page, "#effects"), effects, strict=True):
         counts = ["", ""] if row.measure == "money" else [f"{row.observed:,.0f}", rounded(row.expected)]
-        assert shown[1:5] == [*counts, ratio_text(row.ratio), interval_text(row.ratio_low, row.ratio_high)]
+        assert shown[1:5] == [*counts, ratio_text(row.ratio), interval_text(row.ratio_low, row.ratio, row.ratio_high)]
     press(page, "All 13 triads")
     expect(page.locator("#map tbody tr").first.locator("td.cell")).to_have_count(15)
 

@@ -103,16 +103,18 @@ def test_a_trend_has_each_periods_ratio_beside_the_links(regional_out, drawn):
 
 
 @pytest.mark.parametrize(("rule", "score", "other"), [("verdict", "calibrated_z", "band"), ("band", "z", "verdict")])
-def test_a_profile_shows_one_test_with_every_marker_within_the_ticks(triad_out, drawn, rule, score, other):
-    svg = drawn(triad_out, "--layer", "cycles", "--rule", rule)
-    assert {"Cycles", "Directed model", "Reciprocal model", *(triad.description for triad in TRIADS)} <= set(texts(svg))
+def test_a_profile_shows_one_test_with_every_marker_within_the_ticks(regional_out, drawn, rule, score, other):
+    svg = drawn(regional_out, "--layer", "Oats", "--rule", rule)
+    assert {"Oats in 11", "Directed model", "Reciprocal model", *(triad.description for triad in TRIADS)} <= set(
+        texts(svg)
+    )
     points = [node.get("aria-label") for node in marks(svg, "point")]
-    rows = read_results(triad_out)[0]["motifs"].query("layer == '0111' and statistic == 'count'")
+    rows = read_results(regional_out)[0]["motifs"].query("layer == 'Oats' and period == '11' and statistic == 'count'")
     for outcome, side in (("motif", "above"), ("anti-motif", "below")):
         marked = sum(f"; {rule}: {outcome};" in label for label in points)
         assert marked + texts(svg).count(f"{side} every sample") == (rows[rule] == outcome).sum() > 0
     assert other not in " ".join([*points, *texts(svg)])
-    assert rows[score].max() > 3
+    assert rows[score].abs().max() > 3
     for ticks in x_ticks(svg):
         assert min(ticks) <= rows[score].min() < rows[score].max() <= max(ticks)
 

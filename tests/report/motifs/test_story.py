@@ -162,9 +162,9 @@ def test_numbers_are_short_and_still_tell_their_size():
     assert [ratio_text(ratio) for ratio in (0, 0.0314, 0.4, 1.04, 1.77, 9.97, 1234.5)] == [
         *("0", "0.031", "0.40", "1.04", "1.8", "10", "1,234")
     ]
-    assert interval_text(1.43, 2.31) == "1.4 to 2.3"
-    assert interval_text(1.81, 1.84) == "1.81 to 1.84"
-    assert interval_text(25, np.inf) == "at least 25"
+    assert interval_text(1.43, 1.8, 2.31) == "1.4 to 2.3"
+    assert interval_text(1.16, 1.19, 2.1) == "1.16 to 2.1"
+    assert interval_text(25, 400, np.inf) == "at least 25"
     assert [explained_text(share) for share in (-0.2, 0.9, 1.3)] == ["none explained", "90% explained", "all explained"]
 
 

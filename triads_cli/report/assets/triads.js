@@ -22,18 +22,15 @@ function baselineSwitch() {
 
 // Numbers, as sentences.py writes them
 
-function ratioText(ratio, moreDigits = 0) {
+function ratioText(ratio) {
   if (ratio == null) return "";
-  if (ratio < 0.1 || ratio >= 100) return amount(ratio, 2 + moreDigits);
-  return ratio.toFixed(moreDigits + (ratio < 1.495 ? 2 : ratio < 9.95 ? 1 : 0));
+  return ratio < 0.1 || ratio >= 100 ? amount(ratio) : ratio.toFixed(ratio < 1.495 ? 2 : ratio < 9.95 ? 1 : 0);
 }
 
-function intervalText(low, high) {
+function intervalText({ low, ratio, high }) {
   if (low == null) return "";
   if (high == null) return low > 0 ? `at least ${ratioText(low)}` : "";
-  if (low >= 1.15 && low < 1.495 && high >= 1.55) return `${low.toFixed(1)} to ${ratioText(high)}`;
-  const moreDigits = Number(ratioText(low) === ratioText(high));
-  return `${ratioText(low, moreDigits)} to ${ratioText(high, moreDigits)}`;
+  return `${low >= 1.15 && low < 1.495 && ratio >= 1.495 ? low.toFixed(1) : ratioText(low)} to ${ratioText(high)}`;
 }
 
 const explainedText = (share) => (share == null ? "" : share >= 0.995 ? "all" : share < 0.005 ? "none" : `${Math.round(100 * share)}%`);
@@ -207,7 +204,7 @@ function effectsOf(layer, name, details = detail(layer.position)) {
 function ratioColumns(rows) {
   return [
     numbers("Ratio", (row) => ratioText(row.ratio), "main"),
-    numbers("95% interval", (row) => intervalText(row.low, row.high), "interval"),
+    numbers("95% interval", intervalText, "interval"),
     drawnColumn(rows),
     { heading: "Verdict", class: "verdict", show: (row) => VERDICTS[row.outcome] + (row.borderline ? " (borderline)" : "") },
     numbers("Adjusted p", (row) => amount(row.p_adjusted), "p"),
@@ -257,7 +254,7 @@ function showLayer() {
   });
   showTable("sensitivity", checks, [
     numbers("Ratio", (row) => ratioText(row.ratio), "main"),
-    numbers("Range in the repeats", (row) => intervalText(row.low, row.high), "interval"),
+    numbers("Range in the repeats", intervalText, "interval"),
     drawnColumn(checks),
     { heading: "Holds", class: "holds", show: (row) => (row.holds ? "yes" : `not without ${row.failsWithout.replaceAll("; ", ", nor without ")}`) },
   ]);
@@ -302,7 +299,7 @@ function showTypical() {
   }));
   const table = ratioTable(rows, [
     numbers("Median ratio", (row) => ratioText(row.ratio), "main"),
-    numbers("Middle half", (row) => intervalText(row.low, row.high), "interval"),
+    numbers("Middle half", intervalText, "interval"),
     drawnColumn(rows),
     ...(baseline() === "given" ? [numbers("Median explained", (row) => explainedText(row.explained_median))] : []),
     numbers("Layers tested", (row) => amount(row.tested)),

@@ -230,7 +230,9 @@ def _ratio_row(effect: Row, reach: float) -> Row:
         "Observed": amount(effect["observed"]),
         "Expected": "" if effect["expected"] is None else rounded(effect["expected"]),
         "Ratio": ratio_text(effect["ratio"]) if has_ratio else "",
-        "95% interval": interval_text(effect["ratio_low"], effect["ratio_high"]) if has_ratio else untested,
+        "95% interval": interval_text(effect["ratio_low"], effect["ratio"], effect["ratio_high"])
+        if has_ratio
+        else untested,
         "ratio": effect["ratio"],
         "low": max(effect["ratio_low"] or 0, 1 / reach),
         "high": min(effect["ratio_high"] or reach, reach),

@@ -23,23 +23,18 @@ class Statement(NamedTuple):
     is_weak: bool = False
 
 
-def ratio_text(ratio: float, more_digits: int = 0) -> str:
+def ratio_text(ratio: float) -> str:
     """Write a ratio as in 0.031, 0.40, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
     if not isfinite(ratio):
         return ""
-    if ratio < 0.1:
-        return f"{ratio:.{2 + more_digits}g}"
-    return f"{ratio:,.{more_digits + (2 if ratio < 1.495 else 1 if ratio < 9.95 else 0)}f}"
+    return f"{ratio:.2g}" if ratio < 0.1 else f"{ratio:,.{2 if ratio < 1.495 else 1 if ratio < 9.95 else 0}f}"
 
 
-def interval_text(low: float, high: float | None) -> str:
-    """Write an interval, with a digit less if it is wide, and one more if its ends would look the same."""
+def interval_text(low: float, ratio: float, high: float | None) -> str:
+    """Write the interval around a ratio. Unless it is near 1, its lower end has no more digits than the ratio."""
     if high is None or not isfinite(high):
         return f"at least {ratio_text(low)}" if low > 0 else ""
-    if 1.15 <= low < 1.495 and high >= 1.55:
-        return f"{low:.1f} to {ratio_text(high)}"
-    more_digits = int(ratio_text(low) == ratio_text(high))
-    return f"{ratio_text(low, more_digits)} to {ratio_text(high, more_digits)}"
+    return f"{f'{low:.1f}' if 1.15 <= low < 1.495 <= ratio else ratio_text(low)} to {ratio_text(high)}"
 
 
 def rounded(expected: float) -> str:
@@ -97,7 +92,7 @@ def _text(effect: Effect) -> str:
 
 
 def _count_text(effect: Effect) -> str:
-    pattern, interval = effect.topic.pattern, interval_text(effect.ratio_low, effect.ratio_high)
+    pattern, interval = effect.topic.pattern, interval_text(effect.ratio_low, effect.ratio, effect.ratio_high)
     if not effect.observed:
         return f"{pattern} never occur, where {rounded(effect.expected)} are expected"
     occur = f"{pattern} occur {'once' if effect.observed == 1 else counted(int(effect.observed), 'time')}"
@@ -109,7 +104,7 @@ def _count_text(effect: Effect) -> str:
 def _money_text(effect: Effect) -> str:
     return (
         f"links in {effect.topic.pattern} carry {ratio_text(effect.ratio)} times the money that their two ends "
-        f"explain ({interval_text(effect.ratio_low, effect.ratio_high)})"
+        f"explain ({interval_text(effect.ratio_low, effect.ratio, effect.ratio_high)})"
     )
 
 
@@ -124,12 +119,12 @@ def _given_remark(usual: Effect, given: Effect, words: str) -> str:
     else:
         kind = f"{'weak ' if given.is_weak else ''}finding"
         rest = f"A {kind} remains" if given.verdict == usual.verdict else f"It turns into the opposite {kind}"
-        rest += f": {ratio_text(given.ratio)} times ({interval_text(given.ratio_low, given.ratio_high)})"
+        rest += f": {ratio_text(given.ratio)} times ({interval_text(given.ratio_low, given.ratio, given.ratio_high)})"
     return f"{figures}; {explained_text(given.explained)}. {rest}."
 
 
 def _sensitivity_remark(row: Row) -> str:
-    ratios = f"(ratios of {interval_text(row['ratio_min'], row['ratio_max'])})"
+    ratios = f"(ratios of {interval_text(row['ratio_min'], row['ratio'], row['ratio_max'])})"
     if row["holds"]:
         return f"It holds without the lightest links or the leading node {ratios}."
     return f"It does not hold without {row['fails_without'].replace('; ', ', nor without ')} {ratios}."

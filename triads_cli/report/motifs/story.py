@@ -289,9 +289,10 @@ def _share_of_layers(found: int, tested: int) -> str:
 
 def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row) -> Statement:
     ratio, side = ratio_text(row["ratio_median"]), "above" if _is_above(row) else "below"
+    middle = interval_text(row["ratio_q1"], row["ratio_median"], row["ratio_q3"])
     text = (
         f"{_comparative(topic, _is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
-        f"{ratio} times the expected (middle half: {interval_text(row['ratio_q1'], row['ratio_q3'])})"
+        f"{ratio} times the expected (middle half: {middle})"
     )
     remarks = []
     if (given := results.typical[period, "given"].get(topic)) and given["explained_median"] is not None:
@@ -423,10 +424,10 @@ def _trend_statement(
     results: TriadResults, first: tuple[LayerKey, Effect], last: tuple[LayerKey, Effect], found: list[Effect]
 ) -> Statement:
     topic, verdicts = found[0].topic, [effect.verdict for effect in found]
-    start, end = (
-        f"{ratio_text(effect.ratio)} ({interval_text(effect.ratio_low, effect.ratio_high)}) in {key.period}"
-        for key, effect in (first, last)
+    before, after = (
+        f"{ratio_text(end.ratio)} ({interval_text(end.ratio_low, end.ratio, end.ratio_high)}) in {key.period}"
+        for key, end in (first, last)
     )
     lasting = f"a finding in {len(found):,} of {counted(len(results.periods), 'period')}"
-    text = f"the ratio of {topic.title.lower()} goes from {start} to {end}; {lasting}"
+    text = f"the ratio of {topic.title.lower()} goes from {before} to {after}; {lasting}"
     return Statement(topic, max(verdicts, key=verdicts.count), ratio_text(last[1].ratio), text)
