@@ -100,7 +100,10 @@ NULLS = {
     "groups and distance": partial(by_groups_and_distance, **SPARSE),
     "pairs, with a direction": partial(by_pairs, **SPARSE),
     "other layers, 40 on one map": partial(by_shared_map, nodes=60, links=500, layers=40),
+    "other layers, only 10 on one map": partial(by_shared_map, nodes=100, links=600, layers=10),
 }
+# Nine sparse layers show the map only in part, so this row measures a limit and is not held to the level.
+PARTLY_KNOWN = "other layers, only 10 on one map"
 _BASE = partial(by_distance, **SPARSE, power=2)
 _DENSER = partial(by_distance, nodes=100, links=1200, power=2)
 # The generator and the triad.
@@ -189,12 +192,10 @@ def main():
     for row, kind in nulls.items():
         found = repeated(partial(findings, NULLS[kind]), row)
         shares = np.nanmean(found, 0)
-        highest = max(highest, *shares[[1, 2, 4]])
+        highest = highest if kind == PARTLY_KNOWN else max(highest, *shares[[1, 2, 4]])
         cells = [*shares, np.isfinite(found[:, 1:3]).mean()]
         print(f"| {kind} | {' | '.join(f'{share:.0%}' for share in cells)} |", flush=True)
-    print(
-        f"\nThe highest share with a finding given what is known is {highest:.0%}; binomial error allows {limit:.0%}."
-    )
+    print(f"\nWith the cause fully known, the highest share is {highest:.0%}; binomial error allows {limit:.0%}.")
 
     print("\n| Planted | Found, given what is known |\n| --- | --- |")
     for row, (kind, (draw, triad)) in enumerate(PLANTED.items(), len(NULLS)):

@@ -104,7 +104,7 @@ def write_side_data(folder: Folder, side: SideData) -> None:
 
 def sum_period(plans: Sequence[LayerPlan]) -> None:
     """Sum a period's layers. The file has a row for each ordered pair of the nodes that its notes list."""
-    layers = [read_links(plan) for plan in plans]
+    layers = [read_links(plan, with_weights=plan.layer.weight is not None) for plan in plans]
     codes = pd.Index(sorted({code for layer in layers for code in layer.codes}))
     sums = sum_layers(len(codes), ((network, codes.get_indexer(pd.Index(own))) for network, own in layers))
     table = pa.table({name: values.ravel() for name, values in sums._asdict().items()})
