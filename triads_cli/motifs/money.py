@@ -7,7 +7,7 @@ docs/money.md gives the method.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from triads_cli.data.arrays import Bools, Floats, Ints
 from triads_cli.data.network import Batch, Network
@@ -182,7 +182,11 @@ def _test_slopes(residuals: _Residuals, key: np.uint64, flips: int) -> MoneyTest
     p = step_down(np.abs(np.vstack([t, _flipped_sums(by_pair(scores), key, flips)])))
     freedom_left = np.maximum(freedom - triads**2 / spread[:, None], _NEGLIGIBLE)
     error = np.sqrt(variance(triads * (money - slope[:, None] * triads) / np.sqrt(freedom_left))) / spread
-    margin = stdtrit(np.minimum(pairs[testable], freedom.sum()), 0.975) * error
+    degrees_of_freedom = np.minimum(pairs[testable], freedom.sum())
+    margin = stdtrit(degrees_of_freedom, 0.975) * error
+    # No p may be below the interval's own, so that a verdict never comes with an interval that holds 1.
+    interval_p = 2 * stdtr(degrees_of_freedom, -np.abs(slope) / np.maximum(error, np.finfo(float).eps))
+    p = np.maximum(p, np.ceil(interval_p * (flips + 1)) / (flips + 1))
     figures = np.full((5, len(CLOSED)), np.nan)
     figures[:, testable] = *np.exp([slope, slope - margin, slope + margin]), t, p
     factor, low, high, t, p_adjusted = figures
