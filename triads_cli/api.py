@@ -67,6 +67,7 @@ def find_synergies(
 ) -> Tables:
     """`triads synergy run` on two panels with the columns year, country, activity and value.
 
+    The verdicts are in `regions`, and in `validated` of `links`.
     With `scan_lag` it also scans every triple at that lag, which adds the tables `scan_top` and `scan_signal`.
     """
     given = _given(config, settings)

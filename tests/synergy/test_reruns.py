@@ -125,7 +125,8 @@ def test_a_write_that_fails_leaves_the_old_report_whole(panels, inputs, triads, 
     assert "run again" in triads(*command, "--seed", 1, status=1, preexec_fn=limit_files).stderr
     assert read_report(tmp_path / "out")[1] == record
     done = triads(*command, "--seed", 1, "--quiet", env={"HOME": "/nonexistent", "TRIADS_CACHE": str(cache_folder())})
-    assert done.stdout == done.stderr == ""
+    assert done.stdout == ""
+    assert "seed from 0 to 1" in done.stderr
     assert json.loads((tmp_path / "out/report/record.json").read_text())["settings"]["seed"] == 1
 
 

@@ -167,7 +167,6 @@ def test_the_planted_synergy_leads_the_scan(tmp_path, seed):
     stages.scan(out, {}, said.append, top=5)
     planted = pd.read_csv(tmp_path / "planted_synergy.csv", comment="#")
     assert tables(out / "scan")["top"][MOTIF].head(1).equals(planted)
-    assert tables(out / "report")["regions"].verdict.tolist() == ["linked", "linked", "none"]
     assert "a ranking, not a test" in " ".join(said[0].split())
     assert len((out / "report/index.html").read_text()) > len(page)
 

@@ -137,7 +137,7 @@ class SynergyStudy(Study[SynergySettings]):
     def _warn_of_settings(self) -> None:
         settings, needed = self.settings, samples_needed(self.settings.alpha)
         if impossible := set(settings.lag_list) - self.plan.possible_lags:
-            log.warning("%s Only lag %s is run.", self.plan.why_impossible(impossible), spans(self.plan.lags))
+            log.warning("%s This run has only %s.", self.plan.why_impossible(impossible), spans(self.plan.lags))
         if settings.samples < needed:
             log.warning(
                 "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",

@@ -95,7 +95,7 @@ def _region(rows: list[Row]) -> Row:
         details = _evidence(row)
     elif tested:
         is_confounded = all(own["note"] == CONFOUNDED for own in tested)
-        low, high = (f"{end(own['correlation'] for own in tested):.2f}" for end in (min, max))
+        low, high = (f"{end(own['correlation'] for own in tested):z.2f}" for end in (min, max))
         verdict = CONFOUNDED if is_confounded else "no finding"
         details = (
             f"The correlation is {low if low == high else f'{low} to {high}'}, with an adjusted p of "
