@@ -110,6 +110,8 @@ def what_is_withheld(audit: pd.DataFrame) -> str:
     done = f"withholds {len(hidden):,} of {counted(len(amounts), 'amount')}{including}, and rounds the rest"
     if hidden.empty:
         done = "rounds its amounts, and needs to withhold none"
+    elif len(hidden) == len(amounts):
+        done = "withholds every amount"
     return f"To protect single flows, report/ {done}. private/ is complete, and --public turns this off."
 
 
