@@ -74,6 +74,8 @@ lint: $(VENV)/.installed-lint
 calibration: $(VENV)/.installed
 	$(BIN)/python -m tests.validation.counts
 	$(BIN)/python -m tests.validation.money
+	$(BIN)/python -m tests.validation.given
+	$(BIN)/python -m tests.validation.headlines
 	$(BIN)/python -m tests.validation.disclosure
 	$(BIN)/python -m tests.validation.synergy
 
