@@ -81,6 +81,15 @@ def test_unfinished_work_is_kept_too_and_pushes_out_no_finished_run(command, pro
     assert (contents(OUT), computed) == (finished, [])
 
 
+def test_a_new_version_is_no_slip(command, tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/format1.tar.xz", tmp_path, filter="data")
+    flows, out = tmp_path / "inputs/flows.csv", tmp_path / "triads"
+    before = contents(out)
+    assert command("fit", flows, "-o", out, "--samples", 39, "--statistics", "flux,intensity", "-q").output == ""
+    assert contents(out / "previous", without=["triads.json"]).items() < before.items()
+    assert contents(out / "previous").keys() == before.keys()
+
+
 def test_a_first_run_in_stages_replaces_nothing(command, project):
     command("fit", "flows.csv", "-o", "new")
     assert command("sample", "new", "--samples", 20, "--quiet").output == ""

@@ -17,6 +17,7 @@ from triads_cli.ingest.spec import LabelSpec, combined_conditions
 
 Samples = Annotated[int, Meta(ge=2, le=1_000_000)]
 Level = Annotated[float, Meta(ge=1e-12, lt=1)]
+_POLICIES = ("duplicates", "negative", "missing", "totals")  # a run that refused nothing is the same with them unset
 _SIDE_FILES = ("given_groups", "given_places", "given_pairs")
 
 
@@ -133,7 +134,7 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}.")
-        elif value is not None:
+        elif value is not None and not (name in _POLICIES and value == "refuse"):
             yield prefix + name, msgspec.json.encode(value).decode()
 
 
