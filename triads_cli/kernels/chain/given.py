@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.kernels.arrays import Floats, Index, Ints, Key
+from triads_cli.kernels.chain.rewiring import below, write_pairs
 from triads_cli.kernels.intrinsics import log_of_positive, lowest_bit
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
@@ -126,11 +127,11 @@ def _code_at(known: PairClasses, state: int, i: Index, j: Index, distance_class:
     """The pair's classes, hashed into one, and its affinity."""
     source, target = (j, i) if state == IN else (i, j)
     code = _level(known, source, target) + (_level(known, target, source) if state == MUTUAL else 0)
-    code = code * _MIXER + distance_class
+    code = code * int(_MIXER) + distance_class
     if len(known.group):
         g, h = known.group[source], known.group[target]
         g, h = (h, g) if state == MUTUAL and g > h else (g, h)
-        code = code * _MIXER + (g * known.nodes + h if g == h or max(g, h) < known.large_groups else -1)
+        code = code * int(_MIXER) + (g * known.nodes + h if g == h or max(g, h) < known.large_groups else -1)
     affinity = 0
     if len(known.affinity):
         affinity = known.affinity[source, target] + (known.affinity[target, source] if state == MUTUAL else 0)
@@ -253,11 +254,6 @@ def _try_trade(
 
 
 @inlined
-def _below(bits: np.uint64, limit: Index) -> np.uint64:
-    return np.uint64((np.uint64(np.uint32(bits)) * np.uint64(limit)) >> np.uint64(32))
-
-
-@inlined
 def _offer(
     stubs: Stubs, known: PairClasses, state: int, j: Index, m: Index, side: int, key: Key, slots: Ints
 ) -> tuple[np.uint64, np.uint64]:
@@ -267,7 +263,7 @@ def _offer(
     """
     row, (own, other) = np.uint64(state - 1), (m, j) if side else (j, m)
     degree, salt = stubs.degree[row, own], np.uint32(key | np.uint64(1))
-    start = np.int64(_below(random_bits(key, side), degree + WINDOW)) - WINDOW
+    start = np.int64(below(random_bits(key, side), degree + WINDOW)) - WINDOW
     first = np.uint64(stubs.first[row, own] + max(min(start, degree - WINDOW), 0))
     count, seen = np.uint64(min(degree, WINDOW)), np.uint8(MUTUAL if stubs.by_pair else state)
     if len(stubs.states):
@@ -322,72 +318,66 @@ def _meet(stubs: Stubs, known: PairClasses, state: int, key: Key, room: _Room, s
     """
     bits, more_bits, half = random_bits(key, 0), random_bits(key, 1), np.uint64(32)
     start, size = stubs.bounds[state - 1], stubs.bounds[state] - stubs.bounds[state - 1]
-    stub = np.int64(_below(bits, size))
-    reach = min(LEAST_REACH << np.int64(_below(bits >> half, stubs.reaches)), size)
-    other = stub + 1 + np.int64(_below(more_bits, reach))
+    stub = np.int64(below(bits, size))
+    reach = min(LEAST_REACH << np.int64(below(bits >> half, stubs.reaches)), size)
+    other = stub + 1 + np.int64(below(more_bits, reach))
     j, m = stubs.node[np.uint64(start + stub)], stubs.node[np.uint64(start + other - size * (other >= size))]
     if j == m:
         return _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK // 3)
     first_j, count_j = _offer(stubs, known, state, j, m, 0, random_bits(key, 2), room.slots)
     first_m, count_m = _offer(stubs, known, state, j, m, 1, random_bits(key, 2), room.slots)
-    found = _match(room, count_j, count_m, _below(more_bits >> half, count_m))
-    so_far = _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK + np.int64(count_j + count_m))
+    found = _match(room, count_j, count_m, np.uint64(below(more_bits >> half, count_m)))
+    so_far = _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK + int(np.int64(count_j + count_m)))
     if not found:
         return so_far
     coins, one = random_bits(key, 3), np.uint64(1)
     is_backwards = bool(coins & one)
     coins = (coins | one) & ~np.uint64(0) >> np.uint64(WINDOW) - found  # a lone match is always tried
-    # The first match is tried first or last, and the others as their coins fall.
     chosen = np.uint64(0)
     while coins:
         index = np.uint64(lowest_bit(coins))
         room.matches[chosen, 0], room.matches[chosen, 1] = room.matches[index, 0], room.matches[index, 1]
         coins, chosen = coins & coins - one, chosen + one
-    for turn in range(chosen):
-        index = chosen - one - turn if is_backwards else turn
+    for turn in range(np.int64(chosen)):
+        index = chosen - one - np.uint64(turn) if is_backwards else np.uint64(turn)
         p, q = first_j + room.matches[index, 0], first_m + room.matches[index, 1]
-        so_far = _try_trade(stubs, known, state, p, q, random_bits(key, 4 + np.int64(turn)), room, so_far)
+        so_far = _try_trade(stubs, known, state, p, q, random_bits(key, 4 + turn), room, so_far)
     return so_far
 
 
 @inlined
 def _excursion(stubs: Stubs, known: PairClasses, key: Key, room: _Room) -> _Excursion:
     """Hold meetings of one state until the total affinity is back. If that takes too long, undo them all."""
-    state = MUTUAL if np.uint32(key) * 2.0**-32 < stubs.mutual_share else OUT + np.int64(key >> np.uint64(63))
+    state = MUTUAL if np.uint32(key) * 2.0**-32 < stubs.mutual_share else IN if key >> np.uint64(63) else OUT
     so_far = _meet(stubs, known, state, random_bits(key, 0), room, _Excursion(0, 0, 0))
     while so_far.excess and so_far.work <= _LONGEST_EXCURSION:
         so_far = _meet(stubs, known, state, random_bits(key, so_far.work), room, so_far)
     if so_far.work <= _LONGEST_EXCURSION:
         return so_far
     for trade in range(so_far.trades - 1, -1, -1):
-        _trade(stubs, np.int64(room.trades[trade, 0]), room.trades[trade, 1], room.trades[trade, 2])
+        _trade(stubs, int(np.int64(room.trades[trade, 0])), room.trades[trade, 1], room.trades[trade, 2])
     return _Excursion(0, 0, so_far.work)
 
 
 @inlined
 def _write(stubs: Stubs, is_complement: bool, pairs: Ints, start: int, source: Ints, target: Ints) -> int:
     """Write the one-way links, and then the mutual pairs, which wait in `pairs`. Returns where those begin."""
-    at, mutuals = np.uint64(start), np.uint64(0)
+    at, mutuals = np.uint64(start), 0
     if is_complement:
         for i in range(len(stubs.states)):
             for j in range(i):
                 state = MUTUAL - stubs.states[i, j]
                 source[at], target[at] = (j, i) if state == IN else (i, j)
-                pairs[mutuals, 0], pairs[mutuals, 1] = i, j
-                at, mutuals = at + np.uint64((state == OUT) | (state == IN)), mutuals + np.uint64(state == MUTUAL)
+                pairs[2 * mutuals], pairs[2 * mutuals + 1] = i, j
+                at, mutuals = at + np.uint64((state == OUT) | (state == IN)), mutuals + (state == MUTUAL)
     else:
         for kind in (OUT, MUTUAL):
             for stub in range(np.uint64(stubs.bounds[kind - 1]), np.uint64(stubs.bounds[kind])):
                 own, other = stubs.node[stub], stubs.partner[stub]
                 is_mutual = kind == MUTUAL if stubs.by_pair else _state_of(stubs, IN, own, other) != NONE
-                source[at], target[at], pairs[mutuals, 0], pairs[mutuals, 1] = own, other, own, other
-                at, mutuals = at + np.uint64(not is_mutual), mutuals + np.uint64(is_mutual & (own < other))
-    middle = np.int64(at)
-    for pair in range(mutuals):
-        source[at] = target[at + np.uint64(1)] = pairs[pair, 0]
-        target[at] = source[at + np.uint64(1)] = pairs[pair, 1]
-        at += np.uint64(2)
-    return int(middle)
+                source[at], target[at] = pairs[2 * mutuals], pairs[2 * mutuals + 1] = own, other
+                at, mutuals = at + np.uint64(not is_mutual), mutuals + (is_mutual & (own < other))
+    return write_pairs(pairs[: 2 * mutuals], int(np.int64(at)), source, target)
 
 
 @kernel
@@ -409,7 +399,7 @@ def walk(
 
     After each step whose number is a multiple of `spacing`, the network, or its complement, is written to the batch.
     """
-    pairs, sample = np.empty((offsets[min(2, len(offsets) - 1)] // 2 + 1, 2), np.uint32), 0
+    pairs, sample = np.empty(offsets[min(2, len(offsets) - 1)] + 2, np.uint32), 0
     room = _Room(
         np.zeros((1 << _SLOT_BITS) + 2, np.uint8),
         np.zeros(WINDOW + 1, np.uint8),

@@ -81,7 +81,7 @@ def take_steps(
 
 
 @inlined
-def _below(bits: np.uint64, limit: Index) -> np.uint32:
+def below(bits: np.uint64, limit: Index) -> np.uint32:
     """A random number below `limit`. Its slight unevenness does no harm: a move and its reverse pick alike."""
     return np.uint32((np.uint64(np.uint32(bits)) * np.uint64(limit)) >> np.uint64(32))
 
@@ -135,7 +135,7 @@ def _pair_off(
     the other, and the sweep runs along them in a random direction. A mutual pair starts at a random end.
     """
     half, bits, is_backward = np.int32(items // 2), random_bits(key, 0), key & np.uint64(2)
-    cut, turn = np.int32(_below(bits, items)), np.int32(_below(bits >> np.uint64(32), half))
+    cut, turn = np.int32(below(bits, items)), np.int32(below(bits >> np.uint64(32), half))
     start, direction = (np.int32(trades - 1 - done), np.int32(-1)) if is_backward else (np.int32(done), np.int32(1))
     for index in range(min(_TRADES_AT_ONCE, trades - done)):
         place = np.int32(start + direction * np.int32(index))
@@ -191,7 +191,7 @@ def _try_trade(table: LinkTable, is_mutual: bool, first: np.uint64, second: np.u
 def _redraw_quartet(table: LinkTable, arrangements: Ints, by_degree: Ints, key: Key, nodes: Ints, freed: Ints) -> None:
     """Redraw the links among four random nodes. A node that is drawn twice takes part once."""
     for place in range(4):
-        nodes[place] = by_degree[_below(random_bits(key, place), len(by_degree))]
+        nodes[place] = by_degree[below(random_bits(key, place), len(by_degree))]
         for earlier in range(place):
             if nodes[earlier] == nodes[place]:
                 nodes[place] = -1  # no node, which keeps its degree of zero
@@ -200,7 +200,7 @@ def _redraw_quartet(table: LinkTable, arrangements: Ints, by_degree: Ints, key: 
         i, j = nodes[QUARTET_PAIRS[pair][0]], nodes[QUARTET_PAIRS[pair][1]]
         if min(i, j) >= 0:
             old |= state_of(table, i, j) << 2 * pair
-    new = arrangements[2, arrangements[0, old] + _below(random_bits(key, 4), arrangements[1, old])]
+    new = arrangements[2, arrangements[0, old] + below(random_bits(key, 4), arrangements[1, old])]
     if new == old:
         return
     # Take the old items out, then hand their numbers to new ones of the same kind. `freed[kind, 0]` counts them.
@@ -228,7 +228,7 @@ def _specialised_write(table: LinkTable, pairs: Ints, start: int, source: Ints, 
         sources, targets, ends = source[start:], target[start:], table.ends[2:]
         for link in range(one_way):
             sources[link], targets[link] = ends[2 * link], ends[2 * link + 1]
-        return _write_pairs(ends[2 * one_way :], start + one_way, source, target)
+        return write_pairs(ends[2 * one_way :], start + one_way, source, target)
     if table.buckets:
         return _write_links(_with(table, False, table.buckets), pairs, start, source, target)
     return _write_links(_with(table, False, np.uint64(0)), pairs, start, source, target)
@@ -246,7 +246,7 @@ def _write_links(table: LinkTable, pairs: Ints, start: int, source: Ints, target
         is_mutual = find(table, j, i) != NONE
         source[at], target[at], pairs[waiting], pairs[waiting + np.uint64(1)] = i, j, i, j
         at, waiting = at + np.uint64(not is_mutual), waiting + np.uint64(2 * (is_mutual & (i < j)))
-    return _write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
+    return write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
 
 
 @inlined
@@ -259,11 +259,11 @@ def _write_complement(table: LinkTable, pairs: Ints, start: int, source: Ints, t
             source[at], target[at] = (j, i) if state == IN else (i, j)
             pairs[waiting], pairs[waiting + np.uint64(1)] = i, j
             at, waiting = at + np.uint64((state == OUT) | (state == IN)), waiting + np.uint64(2 * (state == MUTUAL))
-    return _write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
+    return write_pairs(pairs[:waiting], int(np.int64(at)), source, target)
 
 
 @inlined
-def _write_pairs(pairs: Ints, start: int, source: Ints, target: Ints) -> int:
+def write_pairs(pairs: Ints, start: int, source: Ints, target: Ints) -> int:
     """Write both links of each mutual pair from `start` on, and return that place."""
     sources, targets = source[start:], target[start:]
     for pair in range(len(pairs) // 2):
