@@ -30,7 +30,11 @@ def drawn(tmp_path):
         ("years", {"lag": 1, "regions": ("metals and steel",)}, ["by year, lag 1", "2020"]),
         ("region", {"regions": ("metals and steel",)}, ["metals and steel, lag 0", "adjusted p =", "Country"]),
         ("links", {"regions": ("metals and steel",)}, ["Links in metals and steel", "metals/rolling"]),
-        ("triples", {"top": 3}, ["The best of all triples", "Adjusted p", f"energy/{HOSTILE[0]}", "vehicles/electric cars"]),
+        (
+            "triples",
+            {"top": 3},
+            ["The best of all triples", "Adjusted p", f"energy/{HOSTILE[0]}", "vehicles/electric cars"],
+        ),
         ("triples", {"regions": ("random",), "lag": 1}, ["The best of random triples, lag 1", "Link's own p"]),
     ],
 )
