@@ -69,6 +69,12 @@ def test_other_layers_leave_out_the_layer_itself_in_any_order():
     assert not link_classes(network, alone).any()
 
 
+def test_a_layer_among_copies_of_itself_is_not_testable():
+    network, numbers = validation.layer_of(validation.weights_from(np.random.default_rng(0), np.zeros((60, 60)), 360))
+    known = Known(layers=sum_layers(60, [(network, numbers)] * 30)).among(numbers)
+    assert given_counts(network, DIRECTED, known, stream(0), 99).obstacle == given.HARDLY_MOVES
+
+
 def test_other_layers_are_refused_past_their_limit():
     with pytest.raises(InputError, match=r"up to 3,000 nodes\. This input has 3,001"):
         sum_layers(3001, [])

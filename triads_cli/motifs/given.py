@@ -200,6 +200,9 @@ def _affinity(others: LayerSums) -> Floats:
     ratio = ((around + around.T) / (predicted_around + predicted_around.T)) ** 2
     for seen, expected in ((linked.T, predicted.T), (linked, predicted)):
         ratio = (seen + _PRIOR_LINKS) / (expected + _PRIOR_LINKS / ratio)
+    # The neighbours may not overrule a pair's own links by more than about two standard errors.
+    least, most = np.maximum(np.sqrt(linked) - 1, 0) ** 2, (np.sqrt(linked + 1) + 1) ** 2
+    ratio = np.clip(ratio, least / (predicted + 0.01), most / (predicted + 0.01))
     # A pair cannot be linked in more layers than there are, so the layers that lack it count too.
     layers = np.maximum(predicted**2 * _UNIT / (others.squares + 1), np.maximum(linked, predicted))
     return np.asarray(np.log(ratio * (layers - predicted + 0.5) / (layers - linked + 0.5)))
