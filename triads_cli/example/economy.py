@@ -79,7 +79,7 @@ def economy(industries: int, layers: int, seed: int) -> tuple[pd.DataFrame, pd.D
         if index == _LOCAL_LAYER:
             chance, amounts = _gravity(rng, _distances(table.iloc[members]) ** -2.0)
             weight = amounts * (rng.random(chance.shape) < chance)
-            planted.append((commodity, "count", 5, "triangles that come from distance alone"))
+            planted.append((commodity, "count", 12, "triangles that come from distance alone"))
         if not weight.any():
             weight[0, 1] = 1
         if is_planted:
