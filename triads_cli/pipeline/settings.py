@@ -127,6 +127,9 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[lis
     """List the name, old value and new value of each stored setting that differs. Files go by their names alone."""
     before, after = (dict(_flattened(with_files(settings, os.path.basename))) for settings in (old, new))
     names = [name for name in before | after if before.get(name) != after.get(name)]
+    # A file that came or went is one change, whatever options go with it.
+    whole = tuple(name.removesuffix("file") for name in before.keys() ^ after.keys() if name.endswith(".file"))
+    names = [name for name in names if name.endswith(".file") or not name.startswith(whole)]
     return [[name, before.get(name, "unset"), after.get(name, "unset")] for name in names]
 
 

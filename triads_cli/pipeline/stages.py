@@ -291,10 +291,11 @@ class Study(ABC, Generic[SettingsType]):
 
     def _replace(self, old: Manifest, outdated: Sequence[Path]) -> None:
         """Move from the `old` manifest to this study's, and tell the user if that replaces any work."""
-        layers = set(self.workspace.stage_files(["layers"])), {file.path for file in self.layer_files()}
+        before = set(self.workspace.stage_files(["layers"]))
+        after = {file.path for file in self.layer_files() if file.path.parent.name == "layers"}
         if self.previous.change_to(self.manifest, list(self.files()), outdated):
             old = msgspec.structs.replace(old, settings=with_defaults(self.settings_type, old.settings))
-            self._tell_of_change(*describe_change(old, self.manifest, *layers, set(outdated)))
+            self._tell_of_change(*describe_change(old, self.manifest, before, after, set(outdated)))
 
     def _tell_of_change(self, change: str, is_slip: bool) -> None:
         log.log(

@@ -145,7 +145,8 @@ def test_a_moved_project_keeps_its_labels_and_side_files(command, project, compu
     Path("side/names.csv").write_text("code,name\nwheat,Durum\n")
     Path("side/groups.csv").write_text("node,group\n" + "".join(f"n{node},{node % 2}\n" for node in range(24)))
     run = "run", "flows.csv", "-o", OUT, "--samples", 39, "--labels", "side/names.csv"
-    command(*run, "--given-groups", "side/groups.csv")
+    said = command(*run, "--given-groups", "side/groups.csv", "--quiet").stderr
+    assert 'given_groups.file from unset to "groups.csv".' in said
     previous = stamps(OUT / "previous")
     monkeypatch.chdir(project.rename(project.with_name("moved")))
     computed.clear()
