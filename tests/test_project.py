@@ -84,12 +84,16 @@ def test_the_examples_in_the_manual_run(tmp_path):
     (tmp_path / "data_samples").symlink_to(ROOT / "data_samples")
     text = "".join(
         (ROOT / page).read_text()
-        for page in ("README.md", "docs/commands.md", "docs/unattended.md", "docs/numetris.md")
+        for page in (
+            "README.md",
+            *(f"docs/{name}.md" for name in ("commands", "unattended", "numetris", "architecture", "study")),
+        )
     )
     commands = re.findall(r"^(?:triads|cp) .*\bdemo\b.*", text, re.MULTILINE)
+    commands = list(dict.fromkeys(commands))
     programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert len(commands) >= 10
-    assert len(programs) == 2
+    assert len(programs) == 3
     path = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=tmp_path, env=path, check=True)
     subprocess.run([sys.executable, "-c", "\n".join(programs)], cwd=tmp_path, check=True)
