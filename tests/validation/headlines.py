@@ -19,7 +19,7 @@ from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.story import story
 
-CLAIMS_NOTHING = ("No layer stands out", "nothing stands out")
+CLAIMS_NOTHING = ("No layer stands out", "No layer can be singled out", "nothing stands out")
 
 
 def structureless_flows(layers, seed=0):

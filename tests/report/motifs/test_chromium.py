@@ -55,7 +55,7 @@ def test_the_tables_show_the_reports_numbers(visit, triad_out):
         )
     )
     assert tinted == [row.verdict for row in effects[:16]]
-    expect(page.locator("#layer-story")).to_contain_text("times the money")
+    expect(page.locator("#layer-story")).to_contain_text("carry more money")
     for shown, row in zip(table(page, "#effects"), effects, strict=True):
         counts = ["", ""] if row.measure == "money" else [f"{row.observed:,.0f}", rounded(row.expected)]
         assert shown[1:5] == [*counts, ratio_text(row.ratio), interval_text(row.ratio_low, row.ratio, row.ratio_high)]
@@ -193,8 +193,11 @@ def test_a_phone_in_dark_mode(visit, regional_out):
     expect(page.locator("figure svg.marks")).to_have_count(6)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.get_by_role("combobox", name="Period")).to_be_in_viewport(ratio=1)
-    for selector in ("#effects table", "#trend svg.marks"):
-        assert page.locator(selector).bounding_box()["width"] <= 360
+    for selector in (
+        "#effects table",
+        *(f"#{name} svg.marks" for name in ("trend", "profile", "shares", "deviations")),
+    ):
+        assert page.locator(selector).bounding_box()["width"] <= 360, selector
 
     def brightness(selector, style):
         colour = page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{style}")

@@ -3,6 +3,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import vl_convert
 from click.testing import CliRunner
 
 from tests.report.names import HOSTILE
@@ -10,7 +11,7 @@ from triads_cli.cli import main
 from triads_cli.data.patterns import TRIADS
 from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.report import printing, theme
-from triads_cli.report.motifs import figures
+from triads_cli.report.motifs import figures, paper_charts
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import ratio_text
 
@@ -212,3 +213,9 @@ def test_a_failure_of_the_converter_is_one_line(plain_out, tmp_path, monkeypatch
     monkeypatch.setattr(printing.theme, "CONFIG", {"background": {"expr": "("}})
     [line] = plot(plain_out, tmp_path / "figure.svg", status=1).splitlines()
     assert "could not be drawn" in line
+
+
+def test_a_huge_z_leaves_the_small_ticks_readable():
+    row = {"model": "directed", "triad": 13, "observed": 9, "z": 900, "z_low": -2, "z_high": 2, "band": "motif"}
+    spec = theme.with_rows(paper_charts.profile(["directed"], "band"), [row])
+    assert {"0", "3", "10", "1k"} <= set(texts(ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))))

@@ -10,9 +10,11 @@ from scipy.stats import binom
 
 from tests.report.names import NODE
 from tests.validation import headlines
+from triads_cli.data.layers import LayerKey
 from triads_cli.pipeline.motifs.publishing import read_results
 from triads_cli.report.motifs.page import render
-from triads_cli.report.motifs.sentences import explained_text, interval_text, ratio_text
+from triads_cli.report.motifs.results import TriadResults
+from triads_cli.report.motifs.sentences import explained_text, given_sentences, interval_text, layer_notes, ratio_text
 from triads_cli.report.motifs.summary import summary
 
 NUMBER = r"([\d,.]+)"
@@ -47,7 +49,7 @@ def test_a_finding_is_told_with_the_numbers_of_its_own_test(triad_out):
     assert numbers(r"ne-way cycles occur # times, # times the # expected \(# to #\)", text) == pytest.approx(
         [count.observed, count.ratio, count.expected, count.ratio_low, count.ratio_high], rel=0.05
     )
-    assert numbers(r"inks in one-way cycles carry # times the money .* \(# to #\)", text) == pytest.approx(
+    assert numbers(r"inks in one-way cycles carry more money, # times as much .* \(# to #\)", text) == pytest.approx(
         [money.ratio, money.ratio_low, money.ratio_high], rel=0.05
     )
 
@@ -87,7 +89,7 @@ def test_a_given_baseline_says_how_much_it_explains(regional_out):
         [usual.observed, usual.expected, given.expected, 100 * share], rel=0.05
     )
     assert "A finding remains" in text.partition("Rings: ")[2].partition("\n\n")[0]
-    assert re.search(r"More triangles in .*\n *Typically [01]\.\d+ given groups; (9\d%|all) explained", text)
+    assert re.search(r"More triangles in .*\n.*\n *Typically [01]\.\d+ given groups; (9\d%|all) explained", text)
 
 
 def test_the_summary_counts_the_findings_that_hold_and_names_one_that_does_not(regional_out):
@@ -119,9 +121,69 @@ def test_the_layer_that_moves_most_leads_over_time(regional_out):
 
 def test_a_finding_that_does_not_survive_the_layers_is_weak_and_heads_nothing(triad_out):
     text = told(triad_out, lambda tables: tables | {"effects": tables["effects"].assign(q=0.2)})
-    assert text.startswith("No layer stands out clearly from chance.")
+    assert text.startswith("No layer ")
     assert "[triad 9, weak]" in text
     assert "may be chance" in text
+
+
+def test_more_samples_are_advised_only_where_their_number_keeps_a_layer_from_standing_out(triad_out):
+    def among_20(p):
+        def change(tables):
+            effects = tables["effects"].assign(p_adjusted=p, q=20 * p)
+            return tables | {"effects": effects, "typical": tables["typical"].assign(tested=20)}
+
+        return told(triad_out, change)
+
+    # At q = 0.0499 the finding is not weak, but a headline needs 0.025, which 400 samples cannot give.
+    assert among_20(1 / 401).startswith("No layer can be singled out from chance with 400 samples.")
+    assert "--samples 800." in among_20(1 / 401)
+    assert among_20(0.02).startswith("No layer stands out clearly from chance.")
+    assert "too few" not in among_20(0.02)
+
+
+def test_a_finding_that_remains_in_most_layers_is_no_exception(regional_out):
+    def common(tables):
+        typical = tables["typical"]
+        return tables | {"typical": typical.assign(above=typical["tested"], below=typical["tested"])}
+
+    assert "Exceptions" in told(regional_out)
+    assert "Exceptions" not in told(regional_out, common)
+
+
+def test_a_finding_that_only_the_given_baseline_shows_is_named(regional_out):
+    def hidden_by_degrees(tables):
+        effects = tables["effects"].copy()
+        effects.loc[effects.eval("layer == 'Rings' and baseline == 'degrees'"), "verdict"] = "none"
+        return tables | {"effects": effects}
+
+    section = told(regional_out, hidden_by_degrees).partition("Findings that appear only given groups:\n")[2]
+    assert "  Rings: given groups, " in section.partition("\n\n")[0]
+    given = effect(regional_out, layer="Rings", period="11", baseline="given", measure="money", triad=9)
+    assert numbers(r"links in one-way cycles carry more money, # times .* \(# to #\)", section) == pytest.approx(
+        [given.ratio, given.ratio_low, given.ratio_high], rel=0.05
+    )
+    tables, record = read_results(regional_out)
+    results = TriadResults(hidden_by_degrees(tables), record)
+    assert "Only given groups, links in one-way cycles" in " ".join(given_sentences(results, LayerKey("Rings", "11")))
+    assert layer_notes(results, LayerKey("Rings", "11"))[0].startswith("From degrees alone, there is no finding")
+
+
+def test_a_layers_section_says_what_the_given_baseline_leaves(regional_out):
+    results = TriadResults(*read_results(regional_out))
+    assert re.search("no finding remains for [^;]*triangles", given_sentences(results, LayerKey("Oats", "11"))[0])
+    assert re.search(
+        "a finding remains for .*money in one-way cycles", given_sentences(results, LayerKey("Rings", "11"))[0]
+    )
+
+
+def test_an_input_without_weights_has_no_lightest_links(regional_out):
+    def without_weights(tables):
+        checks = tables["sensitivity"].assign(holds=True)
+        return tables | {"layers": tables["layers"].assign(weight=np.nan, withheld=""), "sensitivity": checks}
+
+    text = told(regional_out, without_weights)
+    assert "It holds without the leading node" in text
+    assert "lightest" not in text
 
 
 def test_an_uncalibrated_run_leads_with_the_band_and_claims_no_more(plain_out):
@@ -162,6 +224,7 @@ def test_numbers_are_short_and_still_tell_their_size():
     assert [ratio_text(ratio) for ratio in (0, 0.0314, 0.4, 1.04, 1.77, 9.97, 1234.5)] == [
         *("0", "0.031", "0.40", "1.04", "1.8", "10", "1,234")
     ]
+    assert [ratio_text(ratio) for ratio in (0.9968, 1, 1.0032)] == ["0.997", "1.00", "1.003"]
     assert interval_text(1.43, 1.8, 2.31) == "1.4 to 2.3"
     assert interval_text(1.16, 1.19, 2.1) == "1.16 to 2.1"
     assert interval_text(25, 400, np.inf) == "at least 25"

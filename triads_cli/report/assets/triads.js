@@ -24,6 +24,7 @@ function baselineSwitch() {
 
 function ratioText(ratio) {
   if (ratio == null) return "";
+  if (Math.abs(ratio - 1) > 0.0005 && Math.abs(ratio - 1) < 0.005) return ratio.toFixed(3);
   return ratio < 0.1 || ratio >= 100 ? amount(ratio) : ratio.toFixed(ratio < 1.495 ? 2 : ratio < 9.95 ? 1 : 0);
 }
 
@@ -324,11 +325,16 @@ function scoresOf(layer) {
   );
 }
 
-/** On a phone, a chart beside the triads keeps their numbers and drawings, and leaves out their descriptions. */
+/** On a phone, a chart's panels stand one below the other, beside the triads' numbers and drawings alone. */
 function fitted(spec) {
   const [triads, panels] = spec.hconcat;
-  if (byId("paper").clientWidth > 700 || !triads.data) return spec;
-  return { ...spec, hconcat: [{ ...triads, width: 50, layer: triads.layer.slice(0, -1) }, panels] };
+  const room = byId("paper").clientWidth;
+  if (room > 700) return spec;
+  const width = Math.min(room - 90, 410);
+  if (!triads.data) return { ...spec, hconcat: spec.hconcat.map((panel) => ({ ...panel, width })) };
+  const drawings = { ...triads, width: 50, layer: triads.layer.slice(0, -1) };
+  const stacked = panels.hconcat.map((panel) => ({ ...spec, hconcat: [drawings, { ...panel, width }] }));
+  return { vconcat: stacked, resolve: spec.resolve, config: { legend: { columns: 2, labelLimit: 110 } } };
 }
 
 function showProfile() {

@@ -14,7 +14,7 @@ from triads_cli.nulls.models import MODELS
 from triads_cli.report.motifs import charts, paper_charts, story
 from triads_cli.report.motifs.glyphs import glyphs
 from triads_cli.report.motifs.results import TriadResults
-from triads_cli.report.motifs.sentences import layer_notes, layer_sentences, sentence
+from triads_cli.report.motifs.sentences import given_sentences, layer_notes, layer_sentences, sentence
 from triads_cli.report.motifs.topics import COUNTS, TOPICS
 from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Tables, packed, shortened
@@ -145,7 +145,7 @@ def _details(results: TriadResults, keys: list[LayerKey], notes: list[list[str]]
     for position, (key, own_scores) in enumerate(zip(keys, shortened(scores.reshape(len(keys), -1), 3), strict=True)):
         yield {
             "sentences": layer_sentences(results, key),
-            "notes": notes[position],
+            "notes": notes[position] + given_sentences(results, key),
             "effects": {baseline: rows[position] for baseline, rows in rounded_effects.items()},
             "givenNotes": given_notes.get(key, []),
             "sensitivity": checks.get(key, []),

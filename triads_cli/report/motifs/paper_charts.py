@@ -50,7 +50,7 @@ def patterns() -> Spec:
 
 def profile(models: Sequence[str], rule: str, title: str = "") -> Spec:
     """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`. `title` replaces a lone model's."""
-    layers = _profile_layers(rule, _PANELS_WIDTH // len(models))
+    layers = _profile_layers(rule)
     panels = {
         title or _title(model): {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
         for model in models
@@ -120,7 +120,7 @@ def deviations(models: Sequence[str], rules: Sequence[str]) -> Spec:
     }
 
 
-def _profile_layers(rule: str, width: int) -> list[Spec]:
+def _profile_layers(rule: str) -> list[Spec]:
     """Draw one test alone: the published z and band, or the calibrated z and verdict."""
     if rule == "band":
         score, details = "z", tooltip(observed="observed", mean="ensemble's mean", z="z", band="published band")
@@ -133,7 +133,7 @@ def _profile_layers(rule: str, width: int) -> list[Spec]:
     layers = [
         _vertical(0, color=theme.MUTED),
         mark("point", outcome | {"x": _z_axis(score)}, where=f"isValid(datum.{rule})", **marker),
-        _beyond_the_scale(rule, score, "motif", "above every sample", x=width - 4, align="right", color=theme.ABOVE),
+        _beyond_the_scale(rule, score, "motif", "above every sample", x="width", align="right", color=theme.ABOVE),
         _beyond_the_scale(rule, score, "anti-motif", "below every sample", x=4, align="left", color=theme.BELOW),
         *(_vertical(z, opacity=0) for z in (-_Z_TICKS[0], _Z_TICKS[0])),  # so that small z-scores look small
         _next_ticks([score, "z_low", "z_high"] if rule == "band" else [score]),
@@ -165,7 +165,8 @@ def _z_axis(field: str) -> Spec:
     # Logarithmic beyond 2, or one z of 60 would shrink every band to a line.
     scale = {"type": "symlog", "constant": 2, "padding": 14, "nice": False}
     ticks = sorted([0, *_Z_TICKS, *(-tick for tick in _Z_TICKS)])
-    axis = {"values": ticks, "format": "~s", "labelOverlap": False, "labelFlush": False, "labelFontSize": 10}
+    label = "format(datum.value, '~s')"  # an axis's own format gives every tick the unit of the largest, as in 0k
+    axis = {"values": ticks, "labelExpr": label, "labelOverlap": False, "labelFlush": False, "labelFontSize": 10}
     return quantity(field, "z-score (compressed scale)", scale=scale, axis=axis)
 
 

@@ -31,6 +31,7 @@ class Effect(NamedTuple):
     ratio_high: float
     verdict: str
     explained: float
+    p_adjusted: float
     q: float
     size: float
     is_weak: bool
@@ -118,6 +119,10 @@ class TriadResults(Results):
         return [TOPICS[position] for position in np.unique(self.effects["topic"])]
 
     @cached_property
+    def has_money(self) -> bool:
+        return any(topic.is_money for topic in self.topics)
+
+    @cached_property
     def findings(self) -> dict[LayerKey, list[Effect]]:
         """The findings against degrees of each layer that has any, the largest first."""
         found = self.effects[(self.effects["baseline"] == "degrees") & (self.effects["verdict"] != "none")]
@@ -127,6 +132,26 @@ class TriadResults(Results):
     def given(self) -> dict[LayerKey, list[Effect]]:
         """Each layer's tested effects against the given baseline."""
         return effects_by_layer(self.effects[(self.effects["baseline"] == "given") & self.effects["tested"]])
+
+    @cached_property
+    def uncovered(self) -> dict[LayerKey, list[Effect]]:
+        """Each layer's findings against the given baseline that it lacks against degrees, the largest first."""
+        uncovered = {}
+        for key, effects in self.given.items():
+            usual = {(effect.topic, effect.verdict) for effect in self.findings.get(key, ())}
+            if new := [each for each in effects if each.verdict != "none" and (each.topic, each.verdict) not in usual]:
+                uncovered[key] = sorted(new, key=lambda effect: -effect.size)
+        return uncovered
+
+    def given_effect(self, key: LayerKey, topic: Topic) -> Effect | None:
+        """Return a layer's effect against the given baseline, if it could be tested."""
+        return next((effect for effect in self.given.get(key, ()) if effect.topic == topic), None)
+
+    @cached_property
+    def left_out(self) -> str:
+        """What `triads sensitivity` leaves out. An input without weights has no lightest links."""
+        has_weights = any(layer["weight"] or layer.get("withheld") for layer in self.layers.values())
+        return f"{'the lightest links or ' if has_weights else ''}the leading node"
 
     @cached_property
     def sensitivity(self) -> dict[tuple[LayerKey, Topic], Row]:

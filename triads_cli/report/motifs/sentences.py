@@ -24,9 +24,11 @@ class Statement(NamedTuple):
 
 
 def ratio_text(ratio: float) -> str:
-    """Write a ratio as in 0.031, 0.40, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
+    """Write a ratio as in 0.031, 0.40, 1.003, 1.04, 1.8 and 25. `ratioText` in triads.js does the same."""
     if not isfinite(ratio):
         return ""
+    if 0.0005 < abs(ratio - 1) < 0.005:  # in a large layer this can be a finding, which must not read as 1.00
+        return f"{ratio:.3f}"
     return f"{ratio:.2g}" if ratio < 0.1 else f"{ratio:,.{2 if ratio < 1.495 else 1 if ratio < 9.95 else 0}f}"
 
 
@@ -54,22 +56,38 @@ def sentence(text: str) -> str:
 def statement(results: TriadResults, key: LayerKey, effect: Effect) -> Statement:
     """Tell a finding against degrees, with what the given baseline and `triads sensitivity` made of it."""
     remarks = []
+    if row := results.sensitivity.get((key, effect.topic)):  # first, or "It holds" would seem to be about the other
+        remarks.append(_sensitivity_remark(row, results.left_out))
     if words := results.baselines.get("given"):
-        given = next((each for each in results.given.get(key, ()) if each.topic == effect.topic), None)
+        given = results.given_effect(key, effect.topic)
         remarks.append(_given_remark(effect, given, words) if given else f"It cannot be tested {words}.")
-    if row := results.sensitivity.get((key, effect.topic)):
-        remarks.append(_sensitivity_remark(row))
     return Statement(
         effect.topic, effect.verdict, ratio_text(effect.ratio), _text(effect), tuple(remarks), effect.is_weak
     )
 
 
+def uncovered_statement(results: TriadResults, effect: Effect) -> Statement:
+    """Tell a finding that only the given baseline shows."""
+    text = f"{results.baselines['given']}, {_text(effect)}"
+    return Statement(effect.topic, effect.verdict, ratio_text(effect.ratio), text, is_weak=effect.is_weak)
+
+
 def layer_sentences(results: TriadResults, key: LayerKey) -> list[str]:
     """Tell a layer's leading findings, the largest first."""
-    return [
-        sentence(_text(effect) + (", which may be chance among this many layers" if effect.is_weak else ""))
-        for effect in leading(results.findings.get(key, ()))
-    ]
+    return [_doubted(_text(effect), effect) for effect in leading(results.findings.get(key, ()))]
+
+
+def given_sentences(results: TriadResults, key: LayerKey) -> list[str]:
+    """Say which of a layer's leading findings the given baseline leaves, and which only it shows."""
+    gone, left = [], []
+    for effect in leading(results.findings.get(key, ())):
+        if given := results.given_effect(key, effect.topic):
+            (left if given.verdict == effect.verdict else gone).append(effect.topic.title.lower())
+    outcomes = [f"no finding remains for {listed(gone)}"] if gone else []
+    outcomes += [f"a finding remains for {listed(left)}"] if left else []
+    told = [sentence(f"{results.baselines['given']}, {'; '.join(outcomes)}")] if outcomes else []
+    new = leading(effect for effect in results.uncovered.get(key, ()) if not effect.topic.is_open)
+    return told + [_doubted(f"only {uncovered_statement(results, effect).text}", effect) for effect in new]
 
 
 def layer_notes(results: TriadResults, key: LayerKey) -> list[str]:
@@ -83,8 +101,13 @@ def layer_notes(results: TriadResults, key: LayerKey) -> list[str]:
     found = {"money" if effect.topic.is_money else "counts" for effect in results.findings.get(key, ())}
     tests = dict.fromkeys("money" if topic.is_money else "counts" for topic in results.topics)
     if quiet := [test for test in tests if test not in found and test not in obstacles]:
-        notes.insert(0, f"There is no finding in {listed(quiet)}.")
+        start = "From degrees alone, there" if key in results.uncovered else "There"
+        notes.insert(0, f"{start} is no finding in {listed(quiet)}.")
     return notes
+
+
+def _doubted(text: str, effect: Effect) -> str:
+    return sentence(text + (", which may be chance among this many layers" if effect.is_weak else ""))
 
 
 def _text(effect: Effect) -> str:
@@ -103,14 +126,15 @@ def _count_text(effect: Effect) -> str:
 
 def _money_text(effect: Effect) -> str:
     return (
-        f"links in {effect.topic.pattern} carry {ratio_text(effect.ratio)} times the money that their two ends "
-        f"explain ({interval_text(effect.ratio_low, effect.ratio, effect.ratio_high)})"
+        f"links in {effect.topic.pattern} carry {'more' if effect.ratio > 1 else 'less'} money, "
+        f"{ratio_text(effect.ratio)} times as much per doubling of such triads "
+        f"({interval_text(effect.ratio_low, effect.ratio, effect.ratio_high)})"
     )
 
 
 def _given_remark(usual: Effect, given: Effect, words: str) -> str:
     if usual.topic.is_money:
-        figures = f"A factor of {ratio_text(usual.ratio)} from the two ends, {ratio_text(given.ratio)} {words}"
+        figures = f"The factor of {ratio_text(usual.ratio)} becomes {ratio_text(given.ratio)} {words}"
     else:
         figures = f"{amount(usual.observed)} observed; {rounded(usual.expected)} expected from degrees, "
         figures += f"{rounded(given.expected)} {words}"
@@ -123,8 +147,9 @@ def _given_remark(usual: Effect, given: Effect, words: str) -> str:
     return f"{figures}; {explained_text(given.explained)}. {rest}."
 
 
-def _sensitivity_remark(row: Row) -> str:
-    ratios = f"(ratios of {interval_text(row['ratio_min'], row['ratio'], row['ratio_max'])})"
+def _sensitivity_remark(row: Row, left_out: str) -> str:
+    ends = interval_text(row["ratio_min"], row["ratio"], row["ratio_max"]).split(" to ")
+    ratios = f"(ratios of {' to '.join(dict.fromkeys(ends))})"
     if row["holds"]:
-        return f"It holds without the lightest links or the leading node {ratios}."
+        return f"It holds without {left_out} {ratios}."
     return f"It does not hold without {row['fails_without'].replace('; ', ', nor without ')} {ratios}."

@@ -25,6 +25,7 @@ from triads_cli.report.motifs.sentences import (
     rounded,
     sentence,
     statement,
+    uncovered_statement,
 )
 from triads_cli.report.motifs.topics import TOTALS, Topic
 from triads_cli.report.results import Row
@@ -36,12 +37,17 @@ UNCALIBRATED = (
     "sparse layers that have no structure at all. Use it to compare with the literature. For verdicts and ratios, "
     "run again without --no-calibration."
 )
-NO_TEST_OF_CHANGE = "Change is not tested, as periods share most links. A denser network tends to have ratios nearer 1."
+NO_TEST_OF_CHANGE = "Change is not tested, as links tend to persist. A denser network tends to have ratios nearer 1."
+DOUBLING = (
+    "Money is compared between links whose suppliers and users are of the same size. "
+    "A doubling is from no such triad to one, from one to three, from three to seven, and so on."
+)
 MIXED = "Flux and intensity mix the number of triads with their weights, so they are no test of money."
 _MOST_LAYERS = 6
 _MOST_BESIDE_A_STORY = 3
 _MOST_SHARED = 4
 _RARE = 0.1  # a finding is an exception if at most this share of the layers has it
+_NEAR_THE_LEAST_P = 2.5  # a p within this factor of the least that the samples can give may fall with more of them
 _LASTING = 1 / 3  # a finding is followed over time if at least this share of the periods has it
 
 
@@ -66,6 +72,11 @@ class Story(NamedTuple):
     def has_weak(self) -> bool:
         return any(each.is_weak for _, entries in self.lists for entry in entries for each in entry.statements)
 
+    @property
+    def has_money(self) -> bool:
+        listed_ones = (each for _, entries in self.lists for entry in entries for each in entry.statements)
+        return any(each.topic.is_money for each in (*self.shared, *listed_ones))
+
 
 def scope(results: TriadResults, period: str) -> str:
     """Say how much was analysed, as in "8 layers and 3,680 links in 2021"."""
@@ -88,7 +99,7 @@ def story(results: TriadResults, period: str) -> Story:
         return _published_story(results, period)
     layers = results.ranked(period)
     told = _story_of_one_layer(results, layers[0]) if len(layers) == 1 else _story_of_layers(results, period, layers)
-    return _with_sensitivity(results, period, told)
+    return _with_sensitivity(results, period, _with_uncovered(results, layers, told))
 
 
 def over_time(results: TriadResults) -> list[Entry]:
@@ -142,12 +153,10 @@ def _story_of_layers(results: TriadResults, period: str, ranked: list[LayerKey])
         exceptions = _exceptions(results, period, found)
         told = {entry.key for entry in exceptions}
         largest = _largest(results, [key for key in found if key not in told], _MOST_BESIDE_A_STORY, shared)
-        heading = "The largest other effects" if exceptions else "The largest effects"
+        heading = "The largest effects in other layers" if exceptions else "The largest effects"
         words = results.baselines.get("given")
-        lists = [
-            (f"Exceptions, which {f'remain {words}' if words else 'few layers have'}", exceptions),
-            (heading, largest),
-        ]
+        rare = f"remain {words}, unlike in most layers" if words else "few layers have"
+        lists = [(f"Exceptions, which {rare}", exceptions), (heading, largest)]
     else:
         heading = f"The largest effects, of {len(found):,} layers with a finding"
         lists = [(heading if found[_MOST_LAYERS:] else "The findings", _largest(results, found, _MOST_LAYERS, shared))]
@@ -158,6 +167,26 @@ def _story_of_layers(results: TriadResults, period: str, ranked: list[LayerKey])
         [(heading, entries) for heading, entries in lists if entries],
         _advice(results, period, found, shared),
     )
+
+
+def _with_uncovered(results: TriadResults, layers: list[LayerKey], told: Story) -> Story:
+    """Add the largest findings that only the given baseline shows, without the weak ones."""
+    uncovered = {
+        key: leading(effects)
+        for key in layers
+        if (effects := [each for each in results.uncovered.get(key, ()) if not (each.is_weak or each.topic.is_open)])
+    }
+    if not uncovered:
+        return told
+    keys = sorted(uncovered, key=lambda key: -uncovered[key][0].size)[:_MOST_BESIDE_A_STORY]
+    entries = [
+        Entry(key, results.title(key.name), [uncovered_statement(results, each) for each in uncovered[key]])
+        for key in keys
+    ]
+    heading = f"Findings that appear only {results.baselines['given']}"
+    if len(uncovered) > len(keys):
+        heading += f", in the {len(keys)} of {len(uncovered):,} layers where they are largest"
+    return told._replace(lists=[*told.lists, (heading, entries)])
 
 
 def _with_sensitivity(results: TriadResults, period: str, told: Story) -> Story:
@@ -172,7 +201,7 @@ def _with_sensitivity(results: TriadResults, period: str, told: Story) -> Story:
         return told
     holding = sum(holds for _, _, holds in checks)
     tally = (
-        f"Without the lightest links or the leading node, {holding:,} of {counted(len(checks), 'finding')} "
+        f"Without {results.left_out}, {holding:,} of {counted(len(checks), 'finding')} "
         f"{'holds' if holding == 1 else 'hold'}."
     )
     known = {(entry.key, each.topic) for _, entries in told.lists for entry in entries for each in entry.statements}
@@ -232,13 +261,33 @@ def _headline(results: TriadResults, period: str, found: list[LayerKey], shared:
         return "No layer has any triads" if _has_no_triads(results, period) else "No layer could be tested"
     standing = [key for key in found if any(_stands_out(results, effect) for effect in results.findings[key])]
     if standing:
-        names = [results.title(key.name) for key in standing]
-        if names[5:] or sum(map(len, names)) > 60:
-            names = [f"{len(names):,} of {len(results.own_layers[period]):,} layers"]
-        return f"{listed(names)} {'stand' if standing[1:] else 'stands'} out from chance"
+        names = _named(results, standing) or f"{len(standing):,} of {len(results.own_layers[period]):,} layers"
+        return f"{names} {'stand' if standing[1:] else 'stands'} out from chance"
     if any(_test_of(results, period, topic).get("exceeds_chance") for topic in results.topics):
         return "More layers have a finding than chance gives, but none can be singled out"
-    return "No layer stands out clearly from chance"
+    if _samples_needed(results, period, found):
+        return f"No layer can be singled out from chance with {results.settings['samples']:,} samples"
+    is_uncovered = any(
+        not each.is_weak for key in results.own_layers[period] for each in results.uncovered.get(key, ())
+    )
+    return f"No layer stands out clearly from chance{', judged by degrees alone' if is_uncovered else ''}"
+
+
+def _named(results: TriadResults, keys: list[LayerKey]) -> str:
+    """List the layers' names, or none if they are too many or too long for one sentence."""
+    names = [results.title(key.name) for key in keys]
+    return listed(names) if 0 < len(names) <= 5 and sum(map(len, names)) <= 60 else ""
+
+
+def _samples_needed(results: TriadResults, period: str, found: list[LayerKey]) -> int:
+    """Return how many samples could make a layer stand out, if it is only their number that keeps one from it."""
+    effects, samples = [effect for key in found for effect in results.findings[key]], results.settings["samples"]
+    at_the_limit = [effect for effect in effects if effect.p_adjusted * (samples + 1) < _NEAR_THE_LEAST_P]
+    if not at_the_limit or any(_stands_out(results, effect) for effect in effects):
+        return 0
+    tested = max(results.typical[period, "degrees"][effect.topic]["tested"] for effect in at_the_limit)
+    needed = samples_for_a_lone_layer(tested, results.alpha / (1 + results.has_money))
+    return needed if needed > samples else 0
 
 
 def _has_no_triads(results: TriadResults, period: str) -> bool:
@@ -247,7 +296,7 @@ def _has_no_triads(results: TriadResults, period: str) -> bool:
 
 
 def _stands_out(results: TriadResults, effect: Effect) -> bool:
-    return stands_out(effect.q, results.alpha, with_money=any(topic.is_money for topic in results.topics))
+    return stands_out(effect.q, results.alpha, with_money=results.has_money)
 
 
 def _alike(typical: Row) -> int:
@@ -258,18 +307,18 @@ def _evidence(results: TriadResults, period: str) -> list[str]:
     """Say for each test how many layers have a finding, beside the number that chance gives."""
     sentences = []
     typical = results.typical[period, "degrees"]
+    # Mutual pairs get a tally only where that of the triads would otherwise seem to deny the findings below it.
+    mutual, counts = typical.get(TOTALS[0]), _test_of(results, period, TOTALS[0])
+    if mutual and not counts.get("with_verdict") and (found := mutual["above"] + mutual["below"]):
+        chance = results.alpha * mutual["tested"]
+        sentences.append(_tally("mutual pairs", found, mutual["tested"], chance, mutual["exceeds_chance"]))
     for what, measure in (("the counts of triads", "count"), ("money", "money")):
         topics = [topic for topic in typical if topic.measure == measure and not topic.is_open]
         if not topics:
             continue
         test = _test_of(results, period, topics[0])
-        found, chance = int(test["with_verdict"]), rounded(test["expected_by_chance"])
-        text = f"In {what}, {_share_of_layers(found, test['tested'])} a finding"
-        if test["exceeds_chance"]:
-            text += f", clearly more than the {chance} that chance gives"
-        elif found:
-            text += f"; chance alone gives up to {chance} on average"
-        sentences.append(f"{text}.")
+        figures = int(test["with_verdict"]), test["tested"], test["expected_by_chance"], test["exceeds_chance"]
+        sentences.append(_tally(what, *figures))
         commonest = max(topics, key=lambda topic: _alike(typical[topic]))
         if test["exceeds_chance"] and (row := typical[commonest])["exceeds_chance"] and not row["is_common"]:
             sentences.append(
@@ -277,13 +326,25 @@ def _evidence(results: TriadResults, period: str) -> list[str]:
                 f"the median layer's ratio is {ratio_text(row['ratio_median'])}."
             )
     if words := results.baselines.get("given"):
-        tested = [results.given[key] for key in results.own_layers[period] if key in results.given]
-        remaining = sum(any(effect.verdict != "none" and not effect.is_weak for effect in own) for own in tested)
-        sentences.append(sentence(f"{words}, {_share_of_layers(remaining, len(tested))} a finding that is not weak"))
+        tested = [key for key in results.ranked(period) if key in results.given]
+        firm = [
+            key for key in tested if any(each.verdict != "none" and not each.is_weak for each in results.given[key])
+        ]
+        text = f"{words}, {_share_of_layers(len(firm), len(tested))} a finding that is not weak"
+        sentences.append(sentence(f"{text}: {names}" if (names := _named(results, firm)) else text))
     return sentences
 
 
+def _tally(what: str, found: int, tested: int, by_chance: float, exceeds_chance: bool) -> str:
+    text = f"In {what}, {_share_of_layers(found, tested)} a finding"
+    if exceeds_chance:
+        return f"{text}, clearly more than the {rounded(by_chance)} that chance gives."
+    return f"{text}; chance alone gives up to {rounded(by_chance)} on average." if found else f"{text}."
+
+
 def _share_of_layers(found: int, tested: int) -> str:
+    if tested < 2 and not found:
+        return "no tested layer has"
     return f"{amount(found) if found else 'none'} of {counted(tested, 'tested layer')} {'have' if found > 1 else 'has'}"
 
 
@@ -292,21 +353,26 @@ def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row
     middle = interval_text(row["ratio_q1"], row["ratio_median"], row["ratio_q3"])
     text = (
         f"{_comparative(topic, _is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
-        f"{ratio} times the expected (middle half: {middle})"
+        f"{ratio} times {'as much per doubling' if topic.is_money else 'the expected'} (middle half: {middle})"
     )
-    remarks = []
-    if (given := results.typical[period, "given"].get(topic)) and given["explained_median"] is not None:
-        words = results.baselines["given"]
-        remarks.append(
-            f"Typically {ratio_text(given['ratio_median'])} {words}; {explained_text(given['explained_median'])}. "
-            f"The finding remains in {given[side]:,} of {counted(given['tested'], 'layer')}."
-        )
+    remarks, verdict = [], "motif" if _is_above(row) else "anti-motif"
     checks = [results.sensitivity.get((key, topic)) for key in results.own_layers[period]]
-    verdict = "motif" if _is_above(row) else "anti-motif"
     if holds := [check["holds"] for check in checks if check and check["verdict"] == verdict]:
+        remarks.append(f"Without {results.left_out}, it holds in {sum(holds):,} of {counted(len(holds), 'layer')}.")
+    if (given := results.typical[period, "given"].get(topic)) and given["explained_median"] is not None:
+        retested = [
+            again.verdict
+            for key in results.own_layers[period]
+            if any((each.topic, each.verdict) == (topic, verdict) for each in results.findings.get(key, ()))
+            and (again := results.given_effect(key, topic))
+        ]
+        among = (
+            f"those {len(retested):,}" if len(retested) == row[side] else f"the {len(retested):,} that can be tested"
+        )
         remarks.append(
-            "Without the lightest links or the leading node, "
-            f"it holds in {sum(holds):,} of {counted(len(holds), 'layer')}."
+            f"Typically {ratio_text(given['ratio_median'])} {results.baselines['given']}; "
+            f"{explained_text(given['explained_median'])}. "
+            f"The finding remains in {retested.count(verdict):,} of {among}."
         )
     return Statement(topic, verdict, ratio, text, tuple(remarks))
 
@@ -316,17 +382,21 @@ def _entry(results: TriadResults, key: LayerKey, effects: list[Effect]) -> Entry
 
 
 def _exceptions(results: TriadResults, period: str, found: list[LayerKey]) -> list[Entry]:
-    """Tell the largest findings that remain under the given baseline, or without one those that few layers have."""
+    """Tell the largest findings that few layers have, or with a given baseline that remain in a minority of them."""
     typical = results.typical[period, "degrees"]
 
     def exceptional_size(key: LayerKey, effect: Effect) -> float:
         if effect.is_weak or effect.topic.is_open:
             return 0
+        side = "above" if effect.verdict == "motif" else "below"
         if "given" in results.baselines:
-            given = (each for each in results.given.get(key, ()) if each.topic == effect.topic and not each.is_weak)
-            return max((each.size for each in given if each.verdict == effect.verdict), default=0)
+            given = results.given_effect(key, effect.topic)
+            if not given or given.is_weak or given.verdict != effect.verdict:
+                return 0
+            row = results.typical[period, "given"][effect.topic]
+            return given.size if 2 * row[side] < row["tested"] else 0
         row = typical[effect.topic]
-        is_rare = row["above" if effect.verdict == "motif" else "below"] <= max(1, _RARE * row["tested"])
+        is_rare = row[side] <= max(1, _RARE * row["tested"])
         return effect.size if is_rare else 0
 
     sized = [(exceptional_size(key, effect), key, effect) for key in found for effect in results.findings[key]]
@@ -355,11 +425,9 @@ def _advice(results: TriadResults, period: str, found: list[LayerKey], shared: d
             "When most layers tell one story, it is often the map that they share, such as geography. "
             "Run again with --given-other-layers to see what is specific to each."
         )
-    tested = max((row["tested"] for row in results.typical[period, "degrees"].values()), default=0)
-    needed, samples = samples_for_a_lone_layer(tested, results.alpha), results.settings["samples"]
-    if found and needed > samples and all(effect.is_weak for key in found for effect in results.findings[key]):
+    if needed := _samples_needed(results, period, found):
         advice.append(
-            f"{samples:,} samples are too few to single out one layer among {tested:,}. "
+            f"{results.settings['samples']:,} samples are too few to single out one layer among so many. "
             f"That takes at least --samples {needed}."
         )
     return advice
@@ -376,6 +444,7 @@ def _story_of_one_layer(results: TriadResults, key: LayerKey) -> Story:
     else:
         is_tested = bool(results.typical[key.period, "degrees"])
         headline = f"{name}: nothing {'stands out clearly from chance' if is_tested else 'could be tested'}"
+        headline += ", judged by degrees alone" if key in results.uncovered else ""
     entries = [_entry(results, key, findings)]
     return Story(headline, notes, lists=[("The findings", entries)] if findings else [])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import Statement, ratio_text, sentence
 from triads_cli.report.motifs.story import (
+    DOUBLING,
     NO_TEST_OF_CHANGE,
     UNCALIBRATED,
     WEAK,
@@ -39,7 +40,7 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
         *([f"{heading}:", *_entry_lines(entries)] for heading, entries in told.lists),
         ["Over time:", *_entry_lines(trends), NO_TEST_OF_CHANGE] if trends else [],
         _typical_table(results, period) if results.is_calibrated else _fingerprints(results, period),
-        [*([WEAK] if told.has_weak else []), *told.advice, *_cautions(results)],
+        [*[DOUBLING] * told.has_money, *[WEAK] * told.has_weak, *told.advice, *_cautions(results)],
         [
             *filter(None, [record.get("withheld")]),
             f"Open {out / 'report' / 'index.html'}. The tables are beside it.",
@@ -75,8 +76,8 @@ def _typical_table(results: TriadResults, period: str) -> list[str]:
 
     def cells(row: Row | None) -> list[object]:
         if row is None or row["ratio_median"] is None:
-            return ["", None, None]
-        return [f"{ratio_text(row['ratio_median']):>5}", row["above"], row["below"]]
+            return ["", None, None, None]
+        return [f"{ratio_text(row['ratio_median']):>5}", row["above"], row["below"], row["tested"]]
 
     rows = [
         [
@@ -87,9 +88,12 @@ def _typical_table(results: TriadResults, period: str) -> list[str]:
         for topic in (*TOTALS, *CLOSED_COUNTS)
         if topic in typical
     ]
-    header = ["", "count", "above", "below", *(["money", "above", "below"] if has_money else [])]
+    layers = ["above", "below", "tested"]
+    header = ["", "count", *layers, *(["money", *layers] if has_money else [])]
     heading = "The median layer's ratio of observed to expected, and the layers with a finding above and below 1:"
-    return [heading, *aligned(header, rows).splitlines()]
+    has_zero = any(typical[topic]["ratio_median"] == 0 for topic in (*TOTALS, *CLOSED_COUNTS) if topic in typical)
+    zero = ["A median of 0 means that most layers have none, which is usual for a rare triad."] if has_zero else []
+    return [heading, *aligned(header, rows).splitlines(), *zero]
 
 
 def _fingerprints(results: TriadResults, period: str) -> list[str]:
@@ -121,6 +125,7 @@ def _cautions(results: TriadResults) -> Iterator[str]:
         holding = sum(row["holds"] for row in results.sensitivity.values())
         yield f"Over all periods, {holding:,} of {counted(len(results.sensitivity), 'finding')} held in the repeats."
     if borderline := int(results.effects["borderline"].sum()):
-        yield f"Within Monte Carlo error of the threshold: {counted(borderline, 'verdict')}. More --samples help."
+        tests = counted(int(results.effects["tested"].sum()), "test")
+        yield f"Another seed could turn the verdict of {borderline:,} of {tests}. More --samples make that rarer."
     for note, keys in results.ensemble_notes.items():
         yield f"The paper's figures for {listing(dict.fromkeys(results.names[key.name] for key in keys), 3)}: {note}"
