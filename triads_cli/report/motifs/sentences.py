@@ -79,7 +79,8 @@ def layer_sentences(results: TriadResults, key: LayerKey) -> list[str]:
 
 def given_sentences(results: TriadResults, key: LayerKey) -> list[str]:
     """Say which of a layer's leading findings the given baseline leaves, and which only it shows."""
-    gone, left = [], []
+    gone: list[str] = []
+    left: list[str] = []
     for effect in leading(results.findings.get(key, ())):
         if given := results.given_effect(key, effect.topic):
             (left if given.verdict == effect.verdict else gone).append(effect.topic.title.lower())
