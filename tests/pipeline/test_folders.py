@@ -162,6 +162,25 @@ def test_no_change_or_undoing_opens_what_the_user_closed(command, rerun, closed)
         assert not [path for path in chosen() & tightened | kept if stat.S_IMODE(path.stat().st_mode) & 0o077]
 
 
+def test_a_closed_file_that_goes_and_comes_back_is_still_closed(rerun):
+    audit = OUT / "private/audit.csv"
+    audit.chmod(0o600)
+    rerun("--public")
+    rerun("--alpha", 0.1)
+    assert not audit.stat().st_mode & 0o077
+
+
+def test_report_may_be_linked_before_the_first_run_and_a_broken_link_is_named(command, project):
+    Path("new").mkdir()
+    Path("new/report").symlink_to("../www")
+    run = ("run", "flows.csv", "-o", "new", "--config", "triads.toml")
+    assert "is a link to ../www, which does not exist" in command(*run, status=2).stderr
+    Path("www").mkdir()
+    Path("www/about.html").write_text("mine")
+    command(*run)
+    assert {"about.html", "index.html"} <= {path.name for path in Path("www").iterdir()}
+
+
 def test_previous_is_as_closed_as_the_folder_becomes(rerun):
     rerun("--alpha", 0.1)
     (OUT / "private").chmod(0o700)

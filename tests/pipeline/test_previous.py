@@ -71,6 +71,45 @@ def test_stages_run_one_by_one_are_one_change(command, project, computed):
     assert not (OUT / "previous" / "unfinished").exists()
 
 
+def test_stages_undo_a_slip_though_a_later_one_gives_the_settings(command, project, computed):
+    before = contents(OUT)
+    command("run", write_flows(Path("wrong.csv"), NEXT_NIGHT), "-o", OUT, "--samples", 39)
+    slipped = contents(OUT)
+    computed.clear()
+    command("fit", "flows.csv", "-o", OUT)
+    for stage in (["sample", "--samples", 39], ["count"], ["report"]):
+        command(*stage, OUT)
+    assert (contents(OUT), contents(OUT / "previous"), computed) == (before, slipped, [])
+    assert not [path for path in OUT.rglob(".triads-*") if path.is_dir()]
+
+
+def test_a_second_slip_that_does_not_finish_loses_nothing(command, rerun, computed):
+    before = contents(OUT)
+    rerun("--seed", 1)
+    command("sample", OUT, "--seed", 2)
+    computed.clear()
+    rerun()
+    assert (contents(OUT), computed) == (before, [])
+
+
+@pytest.mark.parametrize("name", ["triads.json", "report/record.json", "private/record.json"])
+def test_the_records_of_previous_heal_too(command, rerun, computed, name):
+    before = contents(OUT)
+    rerun("--seed", 1)
+    comparison = command("compare", OUT).stdout
+    flip_bit(OUT / "previous" / name, 100)
+    assert command("compare", OUT).stdout == comparison
+    computed.clear()
+    rerun()
+    assert (contents(OUT), computed) == (before, [])
+
+
+def test_a_table_that_was_saved_in_a_spreadsheet_does_not_stop_the_check(command, rerun):
+    (OUT / "report/layers.csv").write_text("layer;nodes\n")
+    rerun("--seed", 1)
+    assert "seed" in command("compare", OUT, "--check").stdout
+
+
 def test_unfinished_work_is_kept_too_and_pushes_out_no_finished_run(command, project, computed):
     finished = contents(OUT)
     command("sample", OUT, "--seed", 1)
@@ -262,7 +301,6 @@ def test_any_sequence_of_changes_slips_and_undoing_ends_as_a_fresh_run(tmp_path,
             assert set(computed) <= {"sample"}
             finished = [*(other for other in finished if other != choice), choice]
         if stages[-1] not in ("run", "report"):
-            finished = finished[-1:] if choice not in finished else finished
             continue
         finished = [*(other for other in finished if other != choice), choice][-2:]
         if choice not in fresh:

@@ -67,7 +67,9 @@ def move_in(source: Path, target: Path, index: str, old_files: Callable[[], Iter
         for name in names:
             restrict(source / name, like=target / name if (target / name).exists() else (target / name).parent)
         if (target / index).exists():
-            for path in [*old_files(), target / index]:
+            old = list(old_files())
+            remove({*old} - {target / name for name in names})  # which may come back, and must then be as closed
+            for path in [*old, target / index]:
                 path.unlink(missing_ok=True)
         for name in names:
             (source / name).replace(target / name)

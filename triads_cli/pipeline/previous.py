@@ -8,14 +8,16 @@ A change goes in four steps, and after a kill `recover` takes it back or complet
 3. Rename the snapshot. From here on the change stands.
 4. Move the snapshot into `previous/`.
 
-An unfinished run never pushes out a finished one. It goes to `previous/unfinished/` instead.
+An unfinished run never pushes out a finished one. It goes to `previous/unfinished/` instead. And when a finished run
+moves in, the one that was there waits in a hidden folder until the new run has its report: a later stage may yet give
+the settings under which it holds again.
 """
 
 import logging
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +34,7 @@ from triads_cli.pipeline.workspace import (
     MANIFEST,
     RESULT_FOLDERS,
     SCAN_PARTS,
+    SPARE_MANIFEST,
     Manifest,
     Workspace,
     is_taken,
@@ -41,7 +44,7 @@ from triads_cli.text import counted, listed, listing
 
 log = logging.getLogger("triads")
 _MARKER = ".triads-previous"
-_SNAPSHOT, _REPLACED = ".triads-snapshot", ".triads-replaced"
+_SNAPSHOT, _REPLACED, _OLDER = ".triads-snapshot", ".triads-replaced", ".triads-older"
 _REPORTED, _OLD_NEWS = ".triads-reported", ".triads-old-news"
 
 
@@ -54,7 +57,9 @@ class Previous:
         self.live = live
         self.folder = self._at(other if is_users or (other / _MARKER).exists() else usual)
         self._unfinished = self._at(self.folder.shown / "unfinished")
+        self._older = self._at(self.folder.shown / _OLDER)
         self._snapshot = self._at(self.folder.shown / _SNAPSHOT)
+        self._kept = (self.folder, self._unfinished, self._older)
 
     def change_to(
         self,
@@ -68,16 +73,15 @@ class Previous:
         `scan` has the settings of a scan that is to replace the folder's, which is a change under the same manifest.
         Returns whether there was any work to keep.
         """
-        old, sources = self.live.stored_manifest(), [self.folder, self._unfinished]
-        is_finished = is_finished_run(self.live)
+        old, is_finished = self.live.stored_manifest(), is_finished_run(self.live)
         if old is None or not (is_finished or outdated or self.live.stage_files([SCAN_PARTS])):
             remove(outdated)
-            self._take_back(sources, manifest, wanted, scan)
+            self._take_back(manifest, wanted, scan)
             self.live.save(manifest)
             return False
         self._take_snapshot(old)
         remove(outdated)
-        self._take_back(sources, manifest, wanted, scan)
+        self._take_back(manifest, wanted, scan)
         self.live.save(manifest)
         slot = self._unfinished if not is_finished and is_finished_run(self.folder) else self.folder
         slot.root.mkdir(exist_ok=True)
@@ -99,13 +103,20 @@ class Previous:
         for slot in (self._unfinished, self.folder):
             if (slot.root / _REPLACED).exists():
                 self._move_in(slot)
-        if self.folder.root.exists():
+        if (self.folder.root / _MARKER).exists():
+            self.drop_older_if_finished()
             self._follow_permissions()
+            self._mend_records()
+
+    def drop_older_if_finished(self) -> None:
+        """Go back to one generation, once the folder has a report again."""
+        if self._older.root.exists() and is_finished_run(self.live):
+            shutil.rmtree(self._older.root)
 
     def notes(self, artifact: Artifact) -> dict[str, Any] | None:
         """Return the notes of a kept file that could stand in for `artifact`, or None if there is none."""
         name = artifact.path.relative_to(self.live.root)
-        found = (replace(artifact, path=place.root / name).notes() for place in (self.folder, self._unfinished))
+        found = (replace(artifact, path=place.root / name).notes() for place in self._kept)
         return next((notes for notes in found if notes is not None), None)
 
     def sample_bytes(self) -> int:
@@ -118,7 +129,10 @@ class Previous:
         """Give up the stored samples, unless there is room for `needed` bytes and for a run like the previous one."""
         if samples := self._samples():
             others = set(_own_files(self.folder)) - set(samples)
-            if self.live.free_disk() < needed + sum(path.stat().st_size for path in others if path.exists()):
+            needed += sum(path.stat().st_size for path in others if path.exists())
+            if self.live.free_disk() < needed:
+                remove(self._older.stage_files(["sample"]))  # they were soon to go anyway
+            if self.live.free_disk() < needed:
                 self.give_up_samples()
 
     def give_up_samples(self) -> None:
@@ -146,7 +160,7 @@ class Previous:
         return Workspace(root, self.live.analysis)
 
     def _samples(self) -> list[Path]:
-        return [*self.folder.stage_files(["sample"]), *self._unfinished.stage_files(["sample"])]
+        return [path for place in self._kept for path in place.stage_files(["sample"])]
 
     def _tell_of_samples(self, size: float) -> None:
         log.warning(
@@ -159,6 +173,7 @@ class Previous:
         self.folder.root.mkdir(exist_ok=True)
         if not (self.folder.root / _MARKER).exists():
             (self.folder.root / _MARKER).touch()
+            restrict(self.folder.root, like=live)
         self.make_room()
         root.mkdir()
         left_out = 0
@@ -175,15 +190,9 @@ class Previous:
         with suppress(FileNotFoundError):
             restrict(root / MANIFEST, like=live / MANIFEST)
 
-    def _take_back(
-        self,
-        sources: Iterable[Workspace],
-        manifest: Manifest,
-        wanted: Sequence[Artifact],
-        scan: Mapping[str, Any] | None,
-    ) -> None:
-        live, restored = self.live.root, 0
-        for source in sources:
+    def _take_back(self, manifest: Manifest, wanted: Sequence[Artifact], scan: Mapping[str, Any] | None) -> None:
+        live, restored, has_report = self.live.root, 0, False
+        for source in self._kept:
             if (earlier := source.stored_manifest()) is None:
                 continue
             kept = set(source.stage_files())
@@ -193,11 +202,13 @@ class Previous:
                     restored += _link(copy, artifact.path)
             holds_scan = _has_scan(source, manifest, scan)
             is_restored = is_same_run(earlier, manifest) and (holds_scan or not scan)
-            if (holds_scan or is_restored) and not _has_scan(self.live, manifest, scan):  # perhaps an unfinished one
+            needs_scan = not has_report and not _has_scan(self.live, manifest, scan)
+            if (holds_scan or is_restored) and needs_scan:  # perhaps an unfinished one
                 for path in source.stage_files([SCAN_PARTS]):
                     restored += _link(path, live / SCAN_PARTS / path.name)
                 ResultFolder(live, "scan").copy_from(ResultFolder(source.root, "scan"))
-            if is_restored and is_finished_run(source):
+            if is_restored and is_finished_run(source) and not has_report:  # the latest, where scans differ
+                has_report = True
                 for name in ("private", "report"):
                     ResultFolder(live, name).copy_from(ResultFolder(source.root, name))
         if restored:
@@ -208,16 +219,38 @@ class Previous:
             news = (slot.root / name for name in (_REPORTED, _OLD_NEWS))
             for path in (*news, *_own_files(self._unfinished), self._unfinished.root / MANIFEST):
                 path.unlink(missing_ok=True)
+            if (slot.root / _REPLACED / MANIFEST).exists() and (slot.root / MANIFEST).exists():
+                self._set_aside()
         move_in(slot.root / _REPLACED, slot.root, MANIFEST, lambda: _own_files(slot))
+        self._mend_records()
         for place in (self._unfinished, self.folder):
             place.tidy()
             for name in RESULT_FOLDERS:
                 remove_if_empty(place.root / name)
         remove_if_empty(self._unfinished.root)
 
+    def _set_aside(self) -> None:
+        """Move the files of the run in `previous/` to the hidden folder, and delete the spare copies of its records."""
+        root, files = self.folder.root, _own_files(self.folder)
+        for path in filter(Path.exists, files):
+            path.replace(_with_folder(path, self._older.root / path.relative_to(root)))
+        if manifest := self.folder.stored_manifest():
+            write_if_changed(self._older.root / MANIFEST, self._older.encode(manifest))
+            restrict(self._older.root / MANIFEST, like=root / MANIFEST)
+        for name in RESULT_FOLDERS:
+            ResultFolder(root, name).spare_record.unlink(missing_ok=True)
+        (root / SPARE_MANIFEST).unlink(missing_ok=True)
+
+    def _mend_records(self) -> None:
+        """Give the manifest and the records spare copies, as in any output folder, and mend each from the other."""
+        if not (self.folder.root / _REPLACED).exists():
+            self.folder.mend_manifest()
+            for name in RESULT_FOLDERS:
+                ResultFolder(self.folder.root, name).repair()
+
     def _follow_permissions(self) -> None:
         """Close to others whatever the user has since closed in the folder itself."""
-        for place in (self.folder, self._unfinished):
+        for place in self._kept:
             results = (str(path.relative_to(place.root)) for path in _result_files(place))
             for name in (*KEPT_FOLDERS, *RESULT_FOLDERS, MANIFEST, *results):
                 with suppress(FileNotFoundError, NotADirectoryError):

@@ -59,20 +59,26 @@ class ResultFolder:
     def __init__(self, out: Path, name: str) -> None:
         self.path = out / name
         self._incoming = self.path / ".triads-incoming" / "files"  # its parent keeps others out until they are in place
-        self._spare_record = out / f".triads-{name}.json"
+        self.spare_record = out / f".triads-{name}.json"
 
     def stored_record(self) -> Record | None:
         """Return the record, whatever has become of the files. A spare copy stands in for a damaged one."""
         if record := decode_checked(bytes_of(self.path / RECORD), self.path):
             is_users_copy = self.path.name == "private" and record["format"] == 1  # which had no such folder
             return None if is_users_copy or not {"key", "settings", "files"} <= record.keys() else record
-        spare = decode_checked(bytes_of(self._spare_record), self.path)
+        spare = decode_checked(bytes_of(self.spare_record), self.path)
         return spare if spare and any(self._is_intact(*entry) for entry in spare["files"].items()) else None
 
     def record(self) -> Record | None:
         """Return the record, or None unless every file is as it was written."""
         record = self.stored_record()
         return record if record and all(self._is_intact(*entry) for entry in record["files"].items()) else None
+
+    def record_of_tables(self) -> Record | None:
+        """Return the record, or None unless the Parquet tables are as they were written. People edit the CSV files."""
+        record = self.stored_record()
+        tables = [entry for entry in record["files"].items() if entry[0].endswith(".parquet")] if record else []
+        return record if all(self._is_intact(*entry) for entry in tables) else None
 
     def is_current(self, record: Record) -> bool:
         """Tell whether the folder is whole, and was made as `record` says."""
@@ -121,7 +127,7 @@ class ResultFolder:
     def discard(self) -> None:
         """Delete our own files, and the folder if nothing else is in it."""
         remove(self.own_files())
-        self._spare_record.unlink(missing_ok=True)
+        self.spare_record.unlink(missing_ok=True)
         remove_if_empty(self.path)
 
     def repair(self) -> None:
@@ -131,10 +137,10 @@ class ResultFolder:
             self._incoming.parent.rmdir()
             remove_if_empty(self.path)
         if (record := self.stored_record()) and record["format"] == FORMAT:
-            for path in (self.path / RECORD, self._spare_record):
+            for path in (self.path / RECORD, self.spare_record):
                 write_if_changed(path, with_checksum(record))
-            restrict(self._spare_record, like=self.path / RECORD)
-            restrict(self._spare_record, like=self.path)
+            restrict(self.spare_record, like=self.path / RECORD)
+            restrict(self.spare_record, like=self.path)
 
     def _replace(self, write: Callable[[Path], Record]) -> None:
         self._incoming.parent.mkdir(mode=0o700, parents=True)
@@ -172,7 +178,7 @@ def is_finished_run(folder: Workspace) -> bool:
 def read_report(out: Path) -> tuple[dict[str, pd.DataFrame], Record]:
     """Return the report's tables and record. The synergy scan that it shows adds `scan_top` and `scan_signal`."""
     report, scan = ResultFolder(out, "report"), ResultFolder(out, "scan")
-    record = report.record()
+    record = report.record_of_tables()
     if record is None:
         raise Workspace.found_at(out).too_early("report", "no whole report")
     tables = report.tables(record)

@@ -315,6 +315,7 @@ def _in_use(workspace: Workspace, *, create: bool = False) -> Iterator[None]:
                 ResultFolder(workspace.root, name).repair()
             Previous(workspace).recover()
             yield
+            Previous(workspace).drop_older_if_finished()
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 Previous(workspace).give_up_samples()

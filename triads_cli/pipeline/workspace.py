@@ -32,7 +32,7 @@ PERMUTATIONS = ".triads-permutations"
 STAGE_FOLDERS = ("layers", "known", "fit", "sample", "count", "calibration", "given", "money", "sensitivity")
 KEPT_FOLDERS = (*STAGE_FOLDERS, SCAN_PARTS, PERMUTATIONS)  # whose files `previous/` keeps
 RESULT_FOLDERS = ("private", "scan", "report")
-_SPARE_MANIFEST = ".triads-manifest.json"
+SPARE_MANIFEST = ".triads-manifest.json"
 _MARKER = ".triads"
 _LOCK = ".triads.lock"
 _RESERVED = (*STAGE_FOLDERS, *RESULT_FOLDERS, "previous", MANIFEST)
@@ -126,10 +126,13 @@ class Workspace:
         """Write the manifest and a spare copy. This also claims the folder, so it comes before any other file."""
         if not (self.root / _MARKER).exists():
             (self.root / _MARKER).write_text("This folder is written by triads.\n")
-        data = self.encode(manifest)
-        for name in (MANIFEST, _SPARE_MANIFEST):
-            write_if_changed(self.root / name, data)
-        restrict(self.root / _SPARE_MANIFEST, like=self.root / MANIFEST)
+        self._write_manifest(self.encode(manifest))
+
+    def mend_manifest(self) -> None:
+        """Restore the manifest or its spare copy from the other."""
+        copies = (bytes_of(self.root / name) for name in (MANIFEST, SPARE_MANIFEST))
+        if whole := next((data for data in copies if decode_checked(data, self.shown)), None):
+            self._write_manifest(whole)
 
     def too_early(self, stage: str, lack: str, advice: str = "") -> InputError:
         """Return the error that names the command to run first."""
@@ -171,6 +174,11 @@ class Workspace:
         samples = self.root / "sample"
         return shutil.disk_usage(samples if samples.exists() else self.root).free
 
+    def _write_manifest(self, data: bytes) -> None:
+        for name in (MANIFEST, SPARE_MANIFEST):
+            write_if_changed(self.root / name, data)
+        restrict(self.root / SPARE_MANIFEST, like=self.root / MANIFEST)
+
     def _folders(self, stages: Iterable[str]) -> list[Path]:
         return [self.root / stage / model for stage in stages for model in (*MODELS, "")]
 
@@ -201,9 +209,17 @@ class Workspace:
     def _refuse_foreign(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.shown} is a file. Name a folder for the results.")
+        for path in (self.root / name for name in _RESERVED):
+            if path.is_symlink() and not path.exists():
+                raise InputError(
+                    f"{self.shown / path.name} is a link to {path.readlink()}, which does not exist. "
+                    "Make that folder, or delete the link."
+                )
         if (self.root / _MARKER).exists() or self.stored_manifest():
             return
-        if taken := [name for name in _RESERVED if is_taken(self.root / name)]:
+        # A linked report/ is meant to share its folder, and publishing overwrites no one's file there.
+        names = [name for name in _RESERVED if name != "report" or not (self.root / name).is_symlink()]
+        if taken := [name for name in names if is_taken(self.root / name)]:
             raise InputError(
                 f"{self.shown} holds {', '.join(taken)}, which triads did not write. Choose another folder."
             )
@@ -220,4 +236,4 @@ def size_text(size: float) -> str:
 
 
 def _stored_content(root: Path) -> dict[str, Any] | None:
-    return decode_checked(bytes_of(root / MANIFEST), root) or decode_checked(bytes_of(root / _SPARE_MANIFEST), root)
+    return decode_checked(bytes_of(root / MANIFEST), root) or decode_checked(bytes_of(root / SPARE_MANIFEST), root)
