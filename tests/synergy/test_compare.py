@@ -1,5 +1,7 @@
 """`triads compare` on two synergy runs."""
 
+from functools import cache
+
 import pytest
 
 from tests.stages import synergy_stages as stages
@@ -10,10 +12,11 @@ from triads_cli.pipeline.comparing import compare_runs
 
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
-    """Runs the example, with an edit to its products, in a new folder."""
+    """Runs the example, with an edit to its products, once for each set of arguments."""
     folder = tmp_path_factory.mktemp("example")
     write_panels(folder, 0)
 
+    @cache
     def run(edit=str, **given):
         out = tmp_path_factory.mktemp("run")
         (out / "products.csv").write_text(edit((folder / "products.csv").read_text()))

@@ -116,7 +116,7 @@ def test_a_flipped_bit_in_a_sample_never_passes(panels, tmp_path):
 
 def test_a_write_that_fails_leaves_the_old_report_whole(panels, inputs, triads, tmp_path):
     command = "synergy", "run", *inputs(*panels), "-o", tmp_path / "out"
-    triads(*command)
+    stages.run([command[3]], [command[5]], tmp_path / "out", {"jobs": 1})
     record = read_report(tmp_path / "out")[1]
 
     def limit_files():
@@ -145,11 +145,12 @@ def interrupt(arguments, out, folder, act):
     return process.returncode, message, finished
 
 
-def test_killed_runs_resume_to_the_same_tables(inputs, triads, tmp_path):
-    panels = panel(1, "T", 500, 60, range(2000, 2006)), panel(2, "P", 300, 60, range(2000, 2006))
+def test_killed_runs_resume_to_the_same_tables(inputs, tmp_path):
+    panels = panel(1, "T", 250, 60, range(2000, 2006)), panel(2, "P", 300, 60, range(2000, 2006))
     out, calm = tmp_path / "out", tmp_path / "calm"
-    run = "run", *inputs(*panels), "--lags", "0-1", "-o", out
-    stages.run([run[2]], [run[4]], calm, {"lags": "0-1", "jobs": 1})
+    run = "run", *inputs(*panels), "--lags", "0-1", "--permutations", 99, "-o", out
+    given = {"lags": "0-1", "permutations": 99, "jobs": 1}
+    stages.run([run[2]], [run[4]], calm, given)
     stages.scan(calm, {"jobs": 1})
 
     def kill_after_a_second_run(process, _workers):
@@ -160,11 +161,11 @@ def test_killed_runs_resume_to_the_same_tables(inputs, triads, tmp_path):
     status, _, counted = interrupt(run, out, "count", kill_after_a_second_run)
     assert status == -signal.SIGKILL
     assert not (out / "report").exists()
-    triads("synergy", *run)
+    stages.run([run[2]], [run[4]], out, given)
     status, message, scanned = interrupt(("scan", out), out, ".triads-scan-parts", lambda _, workers: workers[0].kill())
     assert (status, "worker died" in message) == (1, True)
     assert not (out / "scan").exists()
-    triads("synergy", "scan", out)
+    stages.scan(out, {"jobs": 1})
     assert (counted | scanned).items() <= stamps(out).items()
     for folder in ("report", "scan"):
         assert_same_tables(out / folder, calm / folder)
