@@ -1,5 +1,6 @@
 """`fit_layer`, against enumeration, samples and the ranks of explicit matrices."""
 
+import json
 from itertools import combinations
 from pathlib import Path
 
@@ -173,3 +174,16 @@ def test_the_example_in_the_manual_runs(monkeypatch):
     names = {}
     exec(Path("docs/models.md").read_text().split("```")[1].removeprefix("python"), names)
     assert names["networks"]["sample"].nunique() == 3
+
+
+def test_an_error_that_names_an_option_says_how_to_give_it():
+    links = pd.DataFrame({"from": [1, 1, 2, 3, 3], "target": [2, 2, 3, 1, 2], "weight": [1, 2, 3, -1, None]})
+    with pytest.raises(InputError, match="a key of `flows`") as raised:
+        fit_layer(links)
+    flows = json.loads(str(raised.value).partition("flows=")[2].rstrip("."))
+    assert fit_layer(links, flows=flows).probabilities().expected_weight.sum() == pytest.approx(6)
+
+
+def test_one_source_may_be_a_tuple():
+    model = fit_layer(nx.DiGraph([((0, 0), (0, 1)), ((0, 1), (1, 1))]))
+    assert model.probabilities((0, 0)).source.tolist() == [(0, 0)] * 2

@@ -21,6 +21,10 @@ from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.settings import checked, gather
 
 MOST_ROWS = 50_000_000
+_OPTIONS = (
+    "In fit_layer, such an option is a key of `flows`, as in "
+    'flows={"columns": {"source": "from"}, "duplicates": "sum", "missing": "drop", "negative": "drop"}.'
+)
 
 
 class LayerModel:
@@ -83,7 +87,8 @@ class LayerModel:
 
     def _positions(self, sources: Iterable[Hashable]) -> Ints:
         position = {name: index for index, name in enumerate(self._names)}
-        wanted = [sources] if isinstance(sources, str) or not isinstance(sources, Iterable) else list(sources)
+        is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
+        wanted = [sources] if is_one or (isinstance(sources, tuple) and sources in position) else list(sources)
         if unknown := [name for name in wanted if name not in position]:
             raise InputError(f"The layer has no node {unknown[0]!r}. Its nodes are named like {self._names[0]!r}.")
         return np.array([position[name] for name in wanted], np.int64)
@@ -100,7 +105,10 @@ def fit_layer(links: Any, model: str = "reciprocal", *, flows: Mapping[str, Any]
         raise InputError(f"There is no model {model!r}. Choose {' or '.join(map(repr, MODELS))}.")
     spec = checked(MotifSettings, gather(None, {"flows": flows})).flows
     frame = links if isinstance(links, pd.DataFrame) else _frame_of(links)
-    read = read_flows(frame, spec)
+    try:
+        read = read_flows(frame, spec)
+    except InputError as error:
+        raise InputError(f"{error} {_OPTIONS}" if " --" in str(error) else str(error)) from None
     if len(read.layer_keys) > 1:
         raise InputError(
             f"The links hold {len(read.layer_keys):,} layers, such as {str(read.layer_keys[0])!r} and "
@@ -131,6 +139,8 @@ def _frame_of(graph: Any) -> pd.DataFrame:
         )
     if len({as_text(str(node)) for node in graph}) < len(graph):
         raise InputError("Two of the graph's nodes have names that read the same, as 1 and '1' do. Rename one.")
+    if not graph.number_of_edges():
+        raise InputError("The graph has no edges, so there is nothing to fit.")
     edges = [(str(source), str(target), weight) for source, target, weight in graph.edges(data="weight")]
     frame = pd.DataFrame(edges, columns=["source", "target", "weight"])
     return frame if frame.weight.notna().any() else frame.drop(columns="weight")
