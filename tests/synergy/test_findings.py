@@ -13,8 +13,11 @@ from tests.synergy.reference import assert_same_tables, panel, tables
 from triads_cli.api import find_synergies
 from triads_cli.errors import InputError
 from triads_cli.example.panels import ADDITIVE, PLANTED
+from triads_cli.pipeline.plotting import write_figure
 from triads_cli.pipeline.settings import gather
 from triads_cli.pipeline.synergy.study import explain
+from triads_cli.report.choice import Choice
+from triads_cli.report.synergy.sentences import lags_text
 
 SAMPLES = Path(__file__).parents[2] / "data_samples"
 INPUTS = [SAMPLES / "technologies.csv"], [SAMPLES / "products.csv"]
@@ -45,6 +48,16 @@ def test_the_verdicts_follow_the_adjusted_p_and_lead_the_summary(demo):
     assert 'go together in "energy and vehicles" and "metals and steel".' in demo[1]
     assert "farming and clothing: cannot be told from size and wealth" in demo[1]
     assert "chance" not in demo[1]
+    assert f"and {regions.raw_correlation[0]:.2f} before size and wealth are taken out" in demo[1]
+    assert f"{PLANTED[1]} {PLANTED[2]} 0, 2 " in demo[1]
+
+
+@pytest.mark.parametrize(
+    ("lags", "text"),
+    [([3], "lag 3"), ([3, 0, 1], "lags 0, 1 and 3"), ([-2, -1, 0, 2, 4, 5, 6], "lags -2 to 0, 2 and 4 to 6")],
+)
+def test_lags_in_words(lags, text):
+    assert lags_text([{"lag": lag} for lag in lags]) == text
 
 
 def test_the_scan_has_the_reports_adjusted_p_and_the_thinnest_support(demo):
@@ -118,6 +131,8 @@ def test_too_few_countries_cannot_be_tested(panels, tmp_path):
     assert "Cannot test: there are 12 countries" in said[0]
     assert "Nothing in it passed a test" in " ".join(said[1].split())
     assert "Cannot test" in explain(tmp_path, ["T000", "T001"], "P000")
+    with pytest.raises(InputError, match="fewer than 15 countries"):
+        write_figure(tmp_path, tmp_path / "figure.svg", "region", Choice())
 
 
 def test_a_country_counts_only_at_the_lags_whose_years_have_it():
@@ -144,3 +159,6 @@ def test_a_region_that_shrinks_to_one_technology_is_still_tested(tmp_path, caplo
     assert np.isfinite(report["regions"].p.item())
     assert report["signal"].region.tolist() == ["random"]
     assert "The region 'some' grows" in caplog.text
+    for figure in ("signal", "years", "triples"):
+        with pytest.raises(InputError, match="has one technology"):
+            write_figure(tmp_path, tmp_path / "figure.svg", figure, Choice(regions=("some",)))

@@ -137,6 +137,14 @@ def test_a_triple_that_needs_both_is_told_from_additive_links():
     assert share(20, (0, 2)) >= 0.6
 
 
+def test_only_a_gain_can_pass_as_needing_both(planted):
+    comparison, shuffles = planted[1:]
+    few = shuffles._replace(permutations=99)
+    tests = [triple_test(comparison, 0, second, product, few) for second in range(1, 20) for product in range(8)]
+    assert {test.p for test in tests if test.correlation <= 0} == {1}
+    assert min(test.p for test in tests if test.correlation > 0) < 0.5
+
+
 def test_a_triple_with_a_thin_cell_is_not_tested(planted):
     comparison, shuffles = planted[1:]
     assert np.isnan(triple_test(comparison, 0, 0, 0, shuffles).p)

@@ -50,7 +50,8 @@ def synergy() -> None:
     \b
     To try it:
       triads example demo
-      triads synergy run --technologies demo/technologies.csv --products demo/products.csv -o demo/synergy
+      triads synergy run --technologies demo/technologies.csv --products demo/products.csv \\
+          --config demo/synergy.toml -o demo/synergy
       triads synergy scan demo/synergy
     """
 
@@ -91,7 +92,7 @@ def sample(out: Path, **chosen: Any) -> None:
     stages.sample(SynergyStudy, out, options.given(**chosen))
 
 
-@synergy.command(short_help="Stage 3: set links and motifs against the ensembles.")
+@synergy.command(short_help="Stage 3: set links and triples against the ensembles.")
 @options.existing_out
 @_analysis
 def count(out: Path, **chosen: Any) -> None:
@@ -125,8 +126,8 @@ def report(out: Path, **chosen: Any) -> None:
 def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     """Rank every pair of technologies with every product, and write the best to OUT/scan. A rank is not a test.
 
-    Run it after `fit` or `run`, whose samples, seed and alpha it uses. Motifs are ranked by their mean p over the
-    year pairs. Ties go to the motif that more countries hold whole, counting up to three, then to the one that stands
+    Run it after `fit` or `run`, whose samples, seed and alpha it uses. Triples are ranked by their mean p over the
+    year pairs. Ties go to the triple that more countries hold whole, counting up to three, then to the one that stands
     furthest above its largest null value, then to the earlier codes.
     """
     from triads_cli.pipeline.synergy import study

@@ -40,7 +40,8 @@ def triple_test(comparison: Comparison, first: int, second: int, product: int, s
     The statistic is the partial correlation of the product with holding both, given holding each, and the additive
     model's residuals are permuted (Freedman and Lane 1983). Effects that add on one scale need not add on another,
     so it must hold for the logarithm of the product's RCA and for RCA / (1 + RCA): p is the larger of the two.
-    It is 1 if those with both technologies do no better than those with one of them.
+    It is 1 if those with both technologies do no better than those with one of them, or if either correlation is not
+    positive: shuffles within strata need not centre on zero, so even a loss could stand out from them.
     """
     countries = comparison.countries
     held = comparison.technologies.strength[countries]
@@ -60,7 +61,8 @@ def triple_test(comparison: Comparison, first: int, second: int, product: int, s
     p = max(float(upper_p(both @ own, shuffled_correlations(both, own, additive, orders))) for own in outcomes)
     means = np.bincount(cell, scales[:, 0]) / sizes
     is_ahead = means[BOTH] > max(means[FIRST_ONLY], means[SECOND_ONLY])
-    return test._replace(correlation=float(both @ outcomes[0]), p=p if is_ahead else 1.0)
+    is_gain = all(both @ own > 0 for own in outcomes)
+    return test._replace(correlation=float(both @ outcomes[0]), p=p if is_ahead and is_gain else 1.0)
 
 
 def triple_table(

@@ -28,12 +28,12 @@ def drawn(tmp_path):
     [
         (None, {}, ["Every lag is a mean over the products of 2012 to 2020.", "random triples", HOSTILE[0]]),
         ("years", {"lag": 1, "regions": ("metals and steel",)}, ["by year, lag 1", "2020"]),
-        ("region", {"regions": ("metals and steel",)}, ["metals and steel, lag 0", "adjusted p =", "Country"]),
+        ("region", {"regions": ("metals and steel",)}, ["metals and steel, lag 0", "Linked: correlation", "Country"]),
         ("links", {"regions": ("metals and steel",)}, ["Links in metals and steel", "metals/rolling"]),
         (
             "triples",
             {"top": 3},
-            ["The best of all triples", "Adjusted p", f"energy/{HOSTILE[0]}", "vehicles/electric cars"],
+            ["The best of all triples", "Link's adjusted p", f"energy/{HOSTILE[0]}", "vehicles/electric cars"],
         ),
         ("triples", {"regions": ("random",), "lag": 1}, ["The best of random triples, lag 1", "Link's own p"]),
     ],
@@ -47,6 +47,7 @@ def test_two_resolutions_side_by_side(synergy_out, bare_out, drawn):
     text = drawn(synergy_out, "signal", beside=bare_out)
     assert "25 technologies, 30 products" in text
     assert "90 technologies, 3 products" in text
+    assert "Right panel. Every lag is a mean over the products of 2000." in text
 
 
 @pytest.mark.parametrize("figure", ["region", "links"])

@@ -97,13 +97,13 @@ def links(cells: pd.DataFrame, alpha: float) -> Spec:
 
 def triples(rows: list[Row]) -> Spec:
     """Draw Table 1, from `SynergyResults.best_triples`. A scan's has its links' adjusted p."""
-    link_p, link_heading = ("p_adjusted", "Adjusted p") if rows[0].get("p_adjusted_a") else ("p", "Link's own p")
+    link_p, link_heading = ("p_adjusted", "Link's adjusted p") if rows[0].get("p_adjusted_a") else ("p", "Link's own p")
     row = {"y": category("rank", axis=None)}
     row_height, upper, lower = 42, -8, 8
     p, product = 0, 70
     technology = product + _column_width(rows, "product", most=300)
     link = technology + _column_width(rows, "technology_a", "technology_b", most=460)
-    countries = link + 90
+    countries = link + 115
     headings = {
         "Mean p": p,
         "Product": product,

@@ -8,7 +8,8 @@ from triads_cli.report.synergy import charts
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.report.synergy.sentences import p_text
 from triads_cli.report.theme import panel_title, with_rows
-from triads_cli.text import counted
+from triads_cli.synergy.findings import LINKED
+from triads_cli.text import counted, quoted
 
 _TOP = 12
 _DESCRIPTIVE = "φ describes the data and is not a test."
@@ -17,9 +18,12 @@ _DESCRIPTIVE = "φ describes the data and is not a test."
 def signal(results: SynergyResults, choice: Choice) -> Figure:
     """Draw phi by lag, and with `beside` that of a second report next to it, as in the paper's Fig. 3."""
     reports = [results, *([results.beside] if results.beside else [])]
+    _require_triples(reports, choice)
     rows = [own.same_years or own.signal for own in reports]
     chosen = _of_regions([row for own in rows for row in own], choice)
     names, years = _names(chosen), list(dict.fromkeys(map(years_note, reports)))
+    if years[1:]:
+        years = [f"Left panel. {years[0]}", f"Right panel. {years[1]}"]
     panels = [
         with_rows(
             charts.signal(names, len(own.lags), own.alpha, 760 // len(reports)), [row for row in mine if row in chosen]
@@ -35,6 +39,7 @@ def signal(results: SynergyResults, choice: Choice) -> Figure:
 
 def years(results: SynergyResults, choice: Choice) -> Figure:
     """Draw phi by year at one lag."""
+    _require_triples([results], choice)
     rows = _of_regions(results.years, choice)
     lag = one_of("lag", choice.lag, sorted({row["lag"] for row in rows}))
     rows = matching(rows, lag=lag)
@@ -48,14 +53,18 @@ def region(results: SynergyResults, choice: Choice) -> Figure:
         raise InputError(
             "An older version wrote this report, without the test of regions. Run `triads synergy report`."
         )
+    _require_regions(results)
     if not (tested := matching(results.rows("regions"), tested=True)):
-        raise InputError("This report has no tested region. Name one under [[regions]] in a config.")
+        raise InputError(f"No region of this report was tested: {results.rows('regions')[0]['note']}.")
     name = one_of("tested region", _one_region(choice), list(dict.fromkeys(row["region"] for row in tested)))
     lag = one_of("lag", choice.lag, [row["lag"] for row in matching(tested, region=name)])
     (row,) = matching(tested, region=name, lag=lag)
+    verdict = LINKED if row["verdict"] == LINKED else "no finding"
     subtitle = [
-        f"Correlation {row['correlation']:.2f}, adjusted p = {p_text(row['p_adjusted'])}.",
-        "The named countries give half of what adds to it.",
+        f"{verdict.capitalize()}: correlation {row['correlation']:z.2f}, adjusted p = {p_text(row['p_adjusted'])}.",
+        *([f"It {row['note']}."] if row["note"] else []),
+        "Size and wealth are taken out of both scores.",
+        "The named countries give half of what adds to the correlation.",
     ]
     spec = with_rows(charts.region(), matching(results.rows("scores"), region=name, lag=lag))
     return Figure(spec, f"{name}, lag {lag}", subtitle)
@@ -64,8 +73,8 @@ def region(results: SynergyResults, choice: Choice) -> Figure:
 def links(results: SynergyResults, choice: Choice) -> Figure:
     """Draw the heat map of all links, or of one region's."""
     lag, name = one_of("lag", choice.lag, results.lags), _one_region(choice)
-    if name is not None and not results.regions:
-        raise InputError("This report has no regions. Name one under [[regions]] in a config.")
+    if name is not None:
+        _require_regions(results)
     cells = results.link_cells(lag, name and one_of("region", name, results.regions))
     subtitle = ["The colour describes the data and is not a test."]
     subtitle += ["A dot marks a validated link."] if cells["validated"].any() else []
@@ -75,6 +84,7 @@ def links(results: SynergyResults, choice: Choice) -> Figure:
 
 def triples(results: SynergyResults, choice: Choice) -> Figure:
     """Draw the table of one region's best triples, or of the scan's."""
+    _require_triples([results], choice)
     name = one_of("region", _one_region(choice), list(dict.fromkeys(row["region"] for row in results.signal)))
     own = matching(results.signal, region=name)
     lag = one_of("lag", choice.lag, [row["lag"] for row in own])
@@ -91,6 +101,20 @@ def years_note(results: SynergyResults) -> str:
         return "These lags have no year in common, so a difference between them may come from the calendar."
     row = results.same_years[0]
     return f"Every lag is a mean over the {row['held']} of {row['years']}."
+
+
+def _require_regions(results: SynergyResults) -> None:
+    if not results.regions:
+        raise InputError("This report has no regions. Name one under [[regions]] in a config.")
+
+
+def _require_triples(reports: list[SynergyResults], choice: Choice) -> None:
+    for name in choice.regions:
+        if name in reports[0].regions and not any(matching(own.signal, region=name) for own in reports):
+            raise InputError(
+                f"The region {quoted(name)} has one technology, and so no triples and no phi. "
+                "Draw it with --figure region or --figure links."
+            )
 
 
 def _one_region(choice: Choice) -> str | None:

@@ -1,5 +1,7 @@
 """The findings in plain words, for the terminal and the page alike. They only repeat the tables' verdicts."""
 
+import numpy as np
+
 from triads_cli.report.results import Row, matching
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy.findings import CONFOUNDED, LINKED, RESTS_ON_ONE
@@ -8,6 +10,7 @@ from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
 from triads_cli.text import amount, counted, listed, quoted
 
 _MOST_NAMED = 3
+_NO_TIMING = "The lags share most of their data, so this does not show when an effect arrives."
 
 
 def headline(results: SynergyResults) -> str:
@@ -50,7 +53,8 @@ def link_sentence(results: SynergyResults) -> str:
         return (
             f"Of {links}, none is validated: the least adjusted p is {p_text(least)}, and alpha is {results.alpha:g}."
         )
-    counts = listed(f"{row['validated']:,} at lag {row['lag']}" for row in validated)
+    sizes = dict.fromkeys(row["validated"] for row in validated)
+    counts = "; ".join(f"{size:,} at {lags_text(matching(validated, validated=size))}" for size in sizes)
     return f"Of {links}, the test validates {counts} (alpha = {results.alpha:g})."
 
 
@@ -67,6 +71,14 @@ def scan_sentence(results: SynergyResults) -> str:
         f"{opening} Of its best {len(top):,}, both links are validated in {(passed == 2).sum():,} and one link in "
         f"{(passed == 1).sum():,}. Even two validated links do not show that both technologies are needed."
     )
+
+
+def lags_text(rows: list[Row]) -> str:
+    """Name the rows' lags, as in `lag 3`, `lags 0, 1 and 3` or `lags 0 to 8 and 10 to 16`."""
+    lags = np.sort([row["lag"] for row in rows])
+    runs = [run.tolist() for run in np.split(lags, np.flatnonzero(np.diff(lags) > 1) + 1)]
+    parts = [part for run in runs for part in ([spans(run)] if len(run) > 2 else run)]
+    return f"lag{'s' if len(lags) > 1 else ''} {listed(parts)}"
 
 
 def p_text(p: float) -> str:
@@ -91,8 +103,8 @@ def _region(rows: list[Row]) -> Row:
     row = (linked or tested or rows)[0]
     if linked:
         others = [own for own in rows if own not in linked]
-        verdict = f"linked at {_lags(linked)}" + (f", but not at {_lags(others)}" if others else "")
-        details = _evidence(row)
+        verdict = f"linked at {lags_text(linked)}" + (f", with no finding at {lags_text(others)}" if others else "")
+        details = _evidence(row) + (f" {_NO_TIMING}" if others else "")
     elif tested:
         is_confounded = all(own["note"] == CONFOUNDED for own in tested)
         low, high = (f"{end(own['correlation'] for own in tested):z.2f}" for end in (min, max))
@@ -114,12 +126,6 @@ def _region(rows: list[Row]) -> Row:
     }
 
 
-def _lags(rows: list[Row]) -> str:
-    lags = [row["lag"] for row in rows]
-    is_range = len(lags) > 2 and lags[-1] - lags[0] == len(lags) - 1
-    return f"lag{'s' if lags[1:] else ''} {spans(lags) if is_range else listed(lags)}"
-
-
 def _evidence(row: Row) -> str:
     without, p = row["weakest_without"], p_text(row["p_adjusted_without_one"])
     robustness = (
@@ -128,7 +134,8 @@ def _evidence(row: Row) -> str:
         else f"It holds without any one country (at worst {p}, without {without})."
     )
     return (
-        f"At lag {row['lag']} the correlation is {row['correlation']:.2f} (adjusted p = {p_text(row['p_adjusted'])}). "
+        f"At lag {row['lag']} the correlation is {row['correlation']:.2f} (adjusted p = {p_text(row['p_adjusted'])}), "
+        f"and {row['raw_correlation']:z.2f} before size and wealth are taken out. "
         f"{robustness} It is carried by {listed(row['carried_by'].split('; '))}. {_explained(row)}"
     )
 

@@ -12,7 +12,7 @@ from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy.interaction import CELLS, FEWEST_IN_CELL, TripleTest
 from triads_cli.synergy.panels import INPUTS, Pair, spans
 from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
-from triads_cli.text import aligned, counted, listed
+from triads_cli.text import aligned, counted, listed, quoted
 
 _SHOWN = 10
 _SHOWN_COUNTRIES = 5
@@ -25,20 +25,16 @@ def report_summary(results: SynergyResults, folder: Path) -> str:
     overview, names = results.rows("overview"), results.names
     heading = (
         f"{max(row['countries'] for row in overview):,} countries, {len(names['technology']):,} technologies, "
-        f"{counted(len(names['product']), 'product')}, lag {spans(row['lag'] for row in overview)}."
+        f"{counted(len(names['product']), 'product')}, {sentences.lags_text(overview)}."
     )
     regions = [f"{row['region']}: {row['verdict']}. {row['details']}" for row in sentences.region_sentences(results)]
-    strongest = results.tables["strongest_links"]
-    validated = strongest[strongest["validated"]].sort_values("correlation", ascending=False, kind="stable")
-    shown = ["technology", "product", "lag", "correlation", "p_adjusted"]
-    links = results.named(validated.drop_duplicates(shown[:2])[:_SHOWN])[shown].to_numpy().tolist()
     return _paragraphs(
         "\n".join([heading, *_left_out(results)]),
         _wrapped(f"{sentences.headline(results)}."),
         "\n".join(_wrapped(region, "  ") for region in regions)
         or "No region is named. Add [[regions]] to a config: a block of activities is easier to find than one link.",
         _wrapped(sentences.link_sentence(results)),
-        aligned([*shown[:-1], "adjusted p"], links) if links else "",
+        _validated_links(results),
         f"Open {folder / 'index.html'}. The tables are beside it, with the paper's phi. They name countries.",
     )
 
@@ -102,14 +98,33 @@ def triple_summary(test: TripleTest, table: pd.DataFrame, titles: Sequence[str],
             "scan or from a report's ranking, which come first partly by chance."
         ),
         aligned(["holds", "countries", "median RCA in product"], sizes),
-        "Means over the technologies of {} and the products of {}. An RCA of 1 or more is holding.\n".format(*years)
-        + aligned(headings, countries),
+        _wrapped(
+            "Means over the technologies of {} and the products of {}. RCA is averaged as RCA / (1 + RCA), so that one "
+            "odd year counts for little, and 1 or more is holding.".format(*years)
+        ),
+        aligned(headings, countries),
     )
+
+
+def _validated_links(results: SynergyResults) -> str:
+    """List the strongest validated links, each with its lags, since none of them is the best."""
+    links = results.tables["strongest_links"]
+    validated = links[links["validated"]].sort_values("correlation", ascending=False, kind="stable")
+    first = validated.drop_duplicates(["technology", "product"])[:_SHOWN]
+    rows = []
+    for link, named in zip(records(first), records(results.named(first)), strict=True):
+        own = validated[(validated["technology"] == link["technology"]) & (validated["product"] == link["product"])]
+        rows.append(
+            [named["technology"], named["product"], spans(own["lag"]), link["correlation"], own["p_adjusted"].min()]
+        )
+    headings = ["technology", "product", "validated at lags", "largest correlation", "least adjusted p"]
+    return aligned(headings, rows) if rows else ""
 
 
 def _triple_verdict(test: TripleTest, thin: Sequence[str]) -> str:
     if thin:
-        return f"Cannot test: each cell needs {FEWEST_IN_CELL} countries, and too few hold {listed(thin)}."
+        names = listed(map(quoted, thin))
+        return f"Cannot test: each cell needs {FEWEST_IN_CELL} countries, and there are fewer in {names}."
     if len(test.countries) < FEWEST_COUNTRIES:
         return f"Cannot test with fewer than {FEWEST_COUNTRIES} countries."
     figures = f"p = {sentences.p_text(test.p)}, partial correlation {test.correlation:.2f}"
