@@ -141,7 +141,7 @@ _TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command(short_help="Who is behind a motif.")
 @options.existing_out
-@click.option("--layer", required=True, metavar="NAME", help="A layer's code or label.")
+@click.option("--layer", metavar="NAME", help="A layer's code or label, unless there is only one.")
 @click.option("--triad", required=True, type=click.IntRange(1, 13), metavar="M", help="Its number, from 1 to 13.")
 @click.option("--period", metavar="NAME", help="One of the run's periods.  [default: the layer's last]")
 @click.option("--model", metavar="NAME", help="directed or reciprocal.  [default: reciprocal, if fitted]")
@@ -152,7 +152,7 @@ _TABLE_FILE = click.Path(dir_okay=False, path_type=Path)
 @options.execution
 def explain(
     out: Path,
-    layer: str,
+    layer: str | None,
     triad: int,
     period: str | None,
     model: str | None,

@@ -52,6 +52,16 @@ def changed_verdicts(old: Run, new: Run) -> pd.DataFrame:
     return changes.assign(is_noise=is_noise & (changes[["old", "new"]] != _ABSENT).all(axis=1))
 
 
+def unmatched_findings(old: Run, new: Run) -> list[list[Any]]:
+    """Return the model and statistic of each test that only one run made, and its findings in each run, or None."""
+    sides = [_verdicts(run).dropna(subset="verdict") for run in (old, new)]
+    found = [(side["verdict"] != "none").groupby([side["statistic"], side["model"]]).sum().to_dict() for side in sides]
+    return [
+        [model, statistic, *(side.get((statistic, model)) for side in found)]
+        for statistic, model in sorted(found[0].keys() ^ found[1].keys())
+    ]
+
+
 def moved_ratios(old: Run, new: Run) -> pd.DataFrame:
     """Return the effects whose new ratio lies outside the old interval, the largest move first."""
     both = _side_by_side(*(_effects(run.tables["effects"]) for run in (old, new)))

@@ -72,3 +72,4 @@ def test_an_uncalibrated_run_is_compared_by_the_band(original, tmp_path):
     is_changed, shown = compared(original, tmp_path)
     assert is_changed
     assert "Published-band verdicts that changed" in shown
+    assert ["-", "money"] in [line.split()[:2] for line in shown.split("Tests that only one run made")[1].splitlines()]

@@ -1,6 +1,7 @@
 """The report's numbers, through the command line and the Python interface."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -345,6 +346,10 @@ def test_explain_agrees_with_the_report(triads, flows, staged, tables, tmp_path)
     a, b, c = (int(heaviest[position][0][1:]) for position in "abc")
     assert heaviest.flux[0] == pytest.approx(LAYERS["111"][[a, a, b], [b, c, c]].sum())
     assert "Position b, by flux" in done.stdout
+    told = [float(figure) for figure in re.findall(r"The report's [a-z ]+ is ([\d.]+)", done.stdout)]
+    assert told == pytest.approx(
+        list(tables["effects"].query("layer == '111' and triad == 5").ratio.dropna()), abs=0.05
+    )
     assert "Did you mean" in triads("explain", staged, "--layer", "Whaet", "--triad", 5, status=2).stderr
     triads("explain", staged, "--layer", "111", "--triad", 6, *files)
     (tmp_path / "mine.csv").write_bytes("café,prix\n".encode("latin-1"))

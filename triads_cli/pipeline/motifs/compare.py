@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from triads_cli.data.layers import LayerKey
-from triads_cli.motifs.changes import Run, changed_verdicts, moved_ratios
+from triads_cli.motifs.changes import Run, changed_verdicts, moved_ratios, unmatched_findings
 from triads_cli.pipeline.differences import Finished, changed_settings, section
 from triads_cli.text import Show, counted
 
@@ -38,6 +38,10 @@ def compare(old: Finished, new: Finished, show: Show) -> bool:
         changed,
         section(f"{subject} that differ within sampling noise", header, _rows(noise, columns)),
     ]
+    if unmatched := unmatched_findings(*runs):
+        sections.append(
+            section("Tests that only one run made", [*header[1:3], "old findings", "new findings"], unmatched)
+        )
     show("\n\n".join(sections))
     return bool(len(real))
 

@@ -1,6 +1,7 @@
 """`triads explain`: finds the layer in a folder, shares out the work, and lays out who is behind a motif."""
 
 import logging
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -27,11 +28,13 @@ from triads_cli.pipeline.motifs.layers import Links, read_links
 from triads_cli.pipeline.motifs.plan import ModelPlan
 from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.motifs.verdicts import chain_key
+from triads_cli.pipeline.results import ResultFolder, belongs_to
 from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given
 from triads_cli.pipeline.workspace import STAGE_FOLDERS
 from triads_cli.report.choice import find_layer
 from triads_cli.report.csv import to_csv
+from triads_cli.report.motifs.sentences import interval_text, ratio_text
 from triads_cli.text import aligned, listing, quoted
 
 log = logging.getLogger("triads")
@@ -42,7 +45,7 @@ _OWN_HEADINGS = ("count_excess", "c_label")  # by which a file of `explain` is k
 class Question(NamedTuple):
     """Which triad to explain. Without a `period` it is the last, and without a `model` the strictest."""
 
-    layer: str
+    layer: str | None
     triad: int
     period: str | None = None
     model: str | None = None
@@ -66,7 +69,7 @@ def explain(out: Path, question: Question, given: Given) -> tuple[str, Explanati
         f"{f' in {period}' if period else ''}, against {baseline} ({plan.name} model)\n"
         f"{found.observed:,} observed, {found.expected:,.1f} expected"
     )
-    return title, found
+    return "\n".join([title, *_reported(study, plan, triad)]), found
 
 
 def describe(title: str, found: Explanation, top: int) -> str:
@@ -85,7 +88,7 @@ def describe(title: str, found: Explanation, top: int) -> str:
     if len(found.heaviest):
         rows = found.heaviest[["a_label", "b_label", "c_label", "flux"]].to_numpy(object).tolist()
         paragraphs.append(f"Heaviest triads\n{aligned(['a', 'b', 'c', 'flux'], rows)}")
-    return "\n\n".join(paragraphs)
+    return "\n\n".join([*paragraphs, "The z of a node only ranks it, and is no test."])
 
 
 def check_destinations(out: Path, files: list[Path]) -> None:
@@ -122,7 +125,10 @@ def _is_explanation(file: Path) -> bool:
 
 
 def _find(study: MotifStudy, question: Question) -> ModelPlan:
-    name = find_layer(question.layer, study.layer_labels)
+    labels = study.layer_labels
+    if question.layer is None and len(labels) > 1:
+        raise InputError(f"Name a layer with --layer. The layers are {listing(labels.values())}.")
+    name = next(iter(labels)) if question.layer is None else find_layer(question.layer, labels)
     periods = {plan.layer.period: plan for plan in study.plans if plan.layer.name == name}
     if not periods:
         raise InputError(f"Layer {name!r} has no links left after cleaning.")
@@ -138,6 +144,22 @@ def _find(study: MotifStudy, question: Question) -> ModelPlan:
     if failure := (study.notes(models[model].fit) or {}).get("failure"):
         raise InputError(f"Layer {name!r} has no fit to explain it by: {failure}.")
     return models[model]
+
+
+def _reported(study: MotifStudy, plan: ModelPlan, triad: int) -> Iterator[str]:
+    """Yield the report's ratios and verdicts for this triad, if it has an up-to-date report."""
+    private = ResultFolder(study.workspace.root, "private")
+    if not belongs_to(private.record(), study.manifest):
+        return
+    effects = private.tables({"files": ["effects.parquet"]})["effects"]
+    name, period = plan.of.layer.key
+    is_own = (effects["layer"] == name) & (effects.get("period", "") == period) & (effects["triad"] == triad)
+    for row in effects[is_own & (effects["baseline"] == "degrees") & effects["ratio"].notna()].to_dict("records"):
+        if row["measure"] == "money" or row["model"] == plan.name:
+            figure = "money factor" if row["measure"] == "money" else "ratio"
+            interval = interval_text(row["ratio_low"], row["ratio"], row["ratio_high"])
+            verdict = "no finding" if row["verdict"] == "none" else row["verdict"]
+            yield f"The report's {figure} is {ratio_text(row['ratio'])} ({interval}): {verdict}."
 
 
 def _along_chain(study: MotifStudy, plan: ModelPlan, links: Links, triad: int) -> list[ParticipationSums]:

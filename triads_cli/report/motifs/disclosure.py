@@ -105,7 +105,7 @@ def what_is_withheld(audit: pd.DataFrame) -> str:
     if amounts.empty:
         return ""
     hidden = amounts[amounts["decision"] == "withheld"]
-    totals = int((hidden["amount"] == TOTAL).sum())
+    totals = int(((hidden["amount"] == TOTAL) & (hidden["layer"] != AGGREGATE)).sum())
     including = f", including all those of {counted(totals, 'layer')}" if totals else ""
     done = f"withholds {len(hidden):,} of {counted(len(amounts), 'amount')}{including}, and rounds the rest"
     if hidden.empty:
