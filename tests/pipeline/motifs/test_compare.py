@@ -32,8 +32,10 @@ def with_mutual_triangles(weight, count):
 
 
 def test_verdicts_that_another_seed_flips_are_counted_and_are_no_change(tmp_path):
-    noise = flows_of(**{f"layer {seed}": random_weights(seed, 20, 0.15) for seed in range(20)})
-    old, new = (find_motifs(noise, out=tmp_path / str(seed), seed=seed, samples=19, jobs=1) for seed in (0, 1))
+    noise = flows_of(**{f"layer {seed}": random_weights(seed, 20, 0.15) for seed in range(40)})
+    old, new = (
+        find_motifs(noise, out=tmp_path / str(seed), seed=seed, samples=19, alpha=0.2, jobs=1) for seed in (0, 1)
+    )
     flipped = sum(
         (old[table].query(rows).verdict != new[table].query(rows).verdict).sum()
         for table, rows in (("motifs", "statistic == 'count'"), ("effects", "measure != 'count'"))

@@ -24,6 +24,7 @@ from triads_cli.pipeline.motifs import ensembles, layers, plan
 from triads_cli.pipeline.motifs.study import MotifStudy
 from triads_cli.pipeline.motifs.verdicts import chain_key
 
+pytestmark = pytest.mark.filterwarnings("ignore:These codes of the layer differ only by letter case")
 SAMPLES = Path(__file__).parents[3] / "data_samples"
 LAYERS = {
     "0111": random_weights(0, 25, 0.15),

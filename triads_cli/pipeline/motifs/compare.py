@@ -55,9 +55,11 @@ def _changed_layers(old: dict[LayerKey, Any], new: dict[LayerKey, Any]) -> str:
     rows = []
     for key in old | new:
         before, after = old.get(key, {}), new.get(key, {})
-        if before.get("digest") != after.get("digest"):
+        is_same_links = before.get("digest") == after.get("digest")
+        if not is_same_links or any(before.get(part) != after.get(part) for part in ("known", "others")):
+            change = "added" if not before else "removed" if not after else "given data" if is_same_links else "changed"
             sizes = (layer.get(size) for size in ("nodes", "links", "weight") for layer in (before, after))
-            rows.append([str(key), "added" if not before else "removed" if not after else "changed", *sizes])
+            rows.append([str(key), change, *sizes])
     header = [f"{age} {size}" for size in ("nodes", "links", "weight") for age in ("old", "new")]
     return section("Layers whose data changed", ["layer", "change", *header], rows)
 

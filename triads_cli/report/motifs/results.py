@@ -11,12 +11,12 @@ import pandas as pd
 from triads_cli.data.arrays import Ints
 from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.counts import NO_TRIADS
+from triads_cli.motifs.statistics import STATISTICS
+from triads_cli.nulls.models import MODELS
 from triads_cli.report.motifs.topics import TOPICS, Topic
 from triads_cli.report.results import Results, Row, matching, records
 from triads_cli.text import listed
 
-MODELS = {"directed": "Directed model", "reciprocal": "Reciprocal model"}
-STATISTICS = {"count": "Count", "flux": "Flux", "intensity": "Intensity"}
 _GIVEN = {"groups": "groups", "places": "distance", "pairs": "the pairs' values", "other layers": "the other layers"}
 
 
