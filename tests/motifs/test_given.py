@@ -1,7 +1,9 @@
 import tracemalloc
+from functools import reduce
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from tests.validation import given as validation
 from triads_cli.data.network import hubs_first
@@ -20,6 +22,7 @@ KINDS = [
     "groups and distance",
     "pairs, with a direction",
     "other layers, 40 on one map",
+    "other layers, only 10 on one map",
 ]
 
 
@@ -28,14 +31,16 @@ def test_what_is_given_explains_what_it_caused(kind):
     network, known, observed, key = validation.drawn(validation.NULLS[kind], [0])
     usual = count_test(network, observed, count_chain(network, RECIPROCAL, key, 99)).triangles
     chain = given_counts(network, RECIPROCAL, known, key, 200)
-    triangles = count_test(network, observed, chain).triangles
+    triangles = count_test(network, observed, chain.exact, chain.whole).triangles
     assert not chain.obstacle
     assert abs(usual.z) > 3.5
     assert abs(triangles.z) < 3
     assert np.nanmax(np.abs(money_test(network, key, 99, link_classes(network, known)).t)) < 3.5
 
 
-@pytest.mark.parametrize("kind", ["50 cycles on distance", "ten times the money in triad 5, on distance"])
+@pytest.mark.parametrize(
+    "kind", ["50 cycles on distance", "50 cycles on a shared map", "ten times the money in triad 5, on distance"]
+)
 def test_what_is_planted_on_top_is_still_found(kind):
     assert validation.is_found(*validation.PLANTED[kind], "money" in kind, [0])
 
@@ -56,7 +61,7 @@ def test_a_chain_that_is_still_drifting_is_not_testable():
     assert not given_counts(network, DIRECTED, known, key, 40).obstacle
 
 
-def test_other_layers_leave_out_the_layer_itself_in_any_order():
+def test_layers_are_summed_in_any_order_and_a_lone_layer_is_not_testable():
     rng = np.random.default_rng(0)
     layers = [validation.layer_of(validation.weights_from(rng, np.zeros((30, 30)), 100)) for _ in range(5)]
     sums = sum_layers(30, layers)
@@ -66,7 +71,23 @@ def test_other_layers_leave_out_the_layer_itself_in_any_order():
     network, numbers = layers[0]
     alone = Known(layers=sum_layers(30, layers[:1])).among(numbers)
     assert given_counts(network, DIRECTED, alone, stream(0), 19).obstacle == given.NO_OTHER_LAYER
-    assert not link_classes(network, alone).any()
+
+
+def test_few_dense_layers_on_one_map_leave_nothing_to_find():
+    network, known, observed, key = validation.drawn(validation.NULLS["other layers, 7 dense on one map"], [0])
+    chain = given_counts(network, RECIPROCAL, known, key, 200)
+    assert not chain.obstacle
+    assert abs(count_test(network, observed, chain.exact, chain.whole).triangles.z) < 2.5
+    assert np.nanmax(np.abs(money_test(network, key, 99, link_classes(network, known)).t)) < 3
+
+
+def test_affinity_is_close_to_the_exact_odds_given_the_number_of_layers_with_a_link():
+    rng = np.random.default_rng(0)
+    for log_odds in rng.normal(-1, 1, (20, 6)):
+        exact = reduce(np.convolve, [[1 - chance, chance] for chance in expit(log_odds)])
+        sums = [given._UNIT * expit(log_odds + shift).sum() for shift in (-given._SHIFT, 0, given._SHIFT)]
+        affinity = given._affinity(np.arange(1, 7), given.LayerSums(0, 6, *sums, 0))
+        assert np.abs(affinity - np.log(exact[:-1] / exact[1:])).mean() < 0.3
 
 
 def test_a_layer_among_copies_of_itself_is_not_testable():

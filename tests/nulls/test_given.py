@@ -60,7 +60,7 @@ def test_the_chain_is_uniform_over_the_tiny_networks_that_it_reaches(model, know
         is_alike = (kept(graphs, model, levels * 1, affinity) == kept(linked[None], model, levels * 1, affinity)).all(1)
         alike = {graph.astype(bool).tobytes() for graph in graphs[is_alike]}
         chain = walked(linked, model, classes(6, levels, affinity), min(20 * len(alike), 1500), seed, effort=12)
-        visits = Counter(graph.astype(bool).tobytes() for graph in chain.measurements)
+        visits = Counter(graph.astype(bool).tobytes() for graph in chain.exact.measurements)
         assert visits.keys() <= alike
         statistic += stats.chisquare(list(visits.values())).statistic
         freedom, reached, allowed = freedom + len(visits) - 1, reached + len(visits), allowed + len(alike)
@@ -75,7 +75,9 @@ def test_degrees_classes_and_affinity_are_kept_while_links_move(model, density):
     linked, rng = random_weights(0, 90, density) > 0, np.random.default_rng(0)
     levels, affinity = rng.integers(3, size=(90, 90)), rng.integers(8, size=(90, 90))
     chain = walked(linked, model, classes(90, levels, affinity), 20, effort=0.05)
-    assert (kept(chain.measurements, model, levels, affinity) == kept(linked[None], model, levels, affinity)).all()
+    assert (
+        kept(chain.exact.measurements, model, levels, affinity) == kept(linked[None], model, levels, affinity)
+    ).all()
     assert chain.moved > 0.2 * chain.links
 
 
@@ -89,13 +91,22 @@ def test_a_network_too_large_for_tables_keeps_its_groups_and_listed_pairs(model,
     chain = walked(linked, model, known, 20, effort=0.05)
     is_block = (group[:, None] == group) | (np.maximum.outer(group, group) < 2)
     for level in (levels, is_block * (1 + np.minimum.outer(group, group) + 4 * np.maximum.outer(group, group))):
-        assert (kept(chain.measurements, model, level, 0) == kept(linked[None], model, level, 0)).all()
+        assert (kept(chain.exact.measurements, model, level, 0) == kept(linked[None], model, level, 0)).all()
     assert chain.moved > 0.5 * chain.links
 
 
 def test_the_observed_network_has_a_uniform_place_after_the_chain_has_doubled():
     linked, samples = random_weights(0, 12, 0.2) > 0, 7
     known = classes(12, np.random.default_rng(0).integers(3, size=(12, 12)))
-    steps = [walked(linked, "reciprocal", known, samples, seed, effort=0.02).steps for seed in range(400)]
+    steps = [walked(linked, "reciprocal", known, samples, seed, effort=0.02).exact.steps for seed in range(400)]
     assert {len(step) for step in steps} == {samples}
     assert stats.chisquare(np.bincount([(step < 0).sum() for step in steps], minlength=samples + 1)).pvalue > 1e-3
+
+
+def test_the_walk_goes_on_until_it_is_settled_or_its_work_is_used_up_and_leaves_the_test_alone():
+    linked = random_weights(0, 12, 0.2) > 0
+    arguments = network_of(linked), MODELS["reciprocal"], classes(12), stream(0), 50, matrices_of, 0.1
+    rules = lambda _: True, lambda walk: len(walk.steps) >= 60, lambda _: False
+    at_once, later, never = (given.given_chain(*arguments, rule) for rule in rules)
+    assert len(at_once.whole.steps) < 60 <= len(later.whole.steps) < len(never.whole.steps)
+    assert np.array_equal(at_once.exact.measurements, never.exact.measurements)

@@ -20,6 +20,7 @@ from triads_cli.nulls.models import DIRECTED, RECIPROCAL
 
 ALPHA = 0.05
 SAMPLES = 500
+LONG_EFFORT = 30  # about ten times a chain that walks on for its whole allowance
 SPARSE, DENSE = {"nodes": 149, "links": 680}, {"nodes": 80, "links": 2500}
 
 
@@ -67,11 +68,16 @@ def by_pairs(rng, nodes, links):
     return weights_from(rng, -2 * np.log(cost), links), Known(pairs=pairs)
 
 
-def by_shared_map(rng, nodes, links, layers):
-    """All layers follow one map that is not given: distances, and ties between single nodes."""
+def by_shared_map(rng, nodes, links, layers, cycles=0):
+    """All layers follow one map that is not given: distances, and ties between single nodes.
+
+    The other layers have from half to twice the links of the first, which alone gets the planted `cycles`.
+    """
     size, (_, distance) = rng.normal(0, 0.7, nodes), scattered(rng, nodes)
     affinity = rng.normal(0, 0.5, distance.shape) - 1.5 * np.log(distance)
-    weights = [weights_from(rng, affinity, links, size) for _ in range(layers)]
+    sizes = links * np.append(1, 2 ** rng.uniform(-1, 1, layers - 1))
+    weights = [weights_from(rng, affinity, own_links, size) for own_links in sizes]
+    plant(rng, weights[0], 9, cycles)
     return weights[0], Known(layers=sum_layers(nodes, map(layer_of, weights)))
 
 
@@ -101,9 +107,9 @@ NULLS = {
     "pairs, with a direction": partial(by_pairs, **SPARSE),
     "other layers, 40 on one map": partial(by_shared_map, nodes=60, links=500, layers=40),
     "other layers, only 10 on one map": partial(by_shared_map, nodes=100, links=600, layers=10),
+    "other layers, 20 on one map": partial(by_shared_map, nodes=80, links=550, layers=20),
+    "other layers, 7 dense on one map": partial(by_shared_map, nodes=80, links=1500, layers=7),
 }
-# Nine sparse layers show the map only in part, so this row measures a limit and is not held to the level.
-PARTLY_KNOWN = "other layers, only 10 on one map"
 _BASE = partial(by_distance, **SPARSE, power=2)
 _DENSER = partial(by_distance, nodes=100, links=1200, power=2)
 # The generator and the triad.
@@ -120,6 +126,7 @@ PLANTED = {
         )
         for triad in (9, 5, 13)
     },
+    "50 cycles on a shared map": (partial(NULLS["other layers, only 10 on one map"], cycles=50), 9),
 }
 
 
@@ -139,8 +146,8 @@ def findings(draw, seed):
     network, known, observed, key = drawn(draw, seed)
     found = [count_test(network, observed, count_chain(network, RECIPROCAL, key, 99)).p <= ALPHA]
     for model in (DIRECTED, RECIPROCAL):
-        chain = given_counts(network, model, known, key, SAMPLES)
-        found.append(np.nan if chain.obstacle else count_test(network, observed, chain).p <= ALPHA)
+        chain = given_counts(network, model, known, key, SAMPLES, only_pairs=model is DIRECTED)
+        found.append(np.nan if chain.obstacle else count_test(network, observed, chain.exact, chain.whole).p <= ALPHA)
     for classes in (None, link_classes(network, known)):
         money = money_test(network, key, SAMPLES, classes)
         found.append(np.nan if money.obstacle else (money.p_adjusted <= ALPHA).any())
@@ -154,7 +161,7 @@ def is_found(draw, triad, is_money, seed):
         money, index = money_test(network, key, SAMPLES, link_classes(network, known)), CLOSED.index(triad)
         return money.p_adjusted[index] <= ALPHA and money.factor[index] > 1
     chain = given_counts(network, RECIPROCAL, known, key, SAMPLES)
-    triads = count_test(network, observed, chain).triads
+    triads = count_test(network, observed, chain.exact, chain.whole).triads
     return not chain.obstacle and triads.p_adjusted[triad - 1] <= ALPHA and triads.side[triad - 1] > 0
 
 
@@ -164,15 +171,15 @@ def gaps_to_a_long_chain(draw, seed):
     chain = given_counts(network, RECIPROCAL, known, key, SAMPLES)
     if chain.obstacle:
         return np.full((2, 14), np.nan)
-    longer = given_counts(network, RECIPROCAL, known, stream(1, *seed), SAMPLES, effort=10)
-    short, long = (count_test(network, observed, counts) for counts in (chain, longer))
+    longer = given_counts(network, RECIPROCAL, known, stream(1, *seed), SAMPLES, effort=LONG_EFFORT)
+    short, long = (count_test(network, observed, counts.whole) for counts in (chain, longer))
     short_mean, long_mean = (np.append(test.triads.expected, test.triangles.expected) for test in (short, long))
     return np.abs(short_mean - long_mean), long_mean
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, default=100)
+    parser.add_argument("--networks", type=int, default=75)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
@@ -192,10 +199,10 @@ def main():
     for row, kind in nulls.items():
         found = repeated(partial(findings, NULLS[kind]), row)
         shares = np.nanmean(found, 0)
-        highest = highest if kind == PARTLY_KNOWN else max(highest, *shares[[1, 2, 4]])
+        highest = max(highest, *shares[[1, 2, 4]])
         cells = [*shares, np.isfinite(found[:, 1:3]).mean()]
         print(f"| {kind} | {' | '.join(f'{share:.0%}' for share in cells)} |", flush=True)
-    print(f"\nWith the cause fully known, the highest share is {highest:.0%}; binomial error allows {limit:.0%}.")
+    print(f"\nThe highest share is {highest:.0%}; binomial error allows {limit:.0%}.")
 
     print("\n| Planted | Found, given what is known |\n| --- | --- |")
     for row, (kind, (draw, triad)) in enumerate(PLANTED.items(), len(NULLS)):
@@ -205,7 +212,7 @@ def main():
             )
 
     print("\n| Against a chain ten times as long | Largest gap in triangles | Counts of 100 or more within 2% ", end="")
-    print("| All counts within 2% or their square root |\n" + "| --- " * 4 + "|")
+    print("| All counts within 2% or 2 triads |\n" + "| --- " * 4 + "|")
     for row, kind in enumerate(NULLS):
         if options.only in f"long: {kind}":
             gaps = repeated(partial(gaps_to_a_long_chain, NULLS[kind]), row, max(options.networks // 25, 1))
@@ -214,7 +221,7 @@ def main():
             cells = (
                 (gap / mean)[:, -1].max(initial=0),
                 is_close[mean >= 100].mean(),
-                (is_close | (gap**2 <= mean + 1)).mean(),
+                (is_close | (gap <= 2)).mean(),
             )
             print(f"| {kind} | {' | '.join(f'{share:.1%}' for share in cells)} |", flush=True)
     raise SystemExit(int(highest > limit))

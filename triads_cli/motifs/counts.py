@@ -100,12 +100,18 @@ def count_triads(batch: Batch) -> Floats:
     return census(batch, ["count"])[:, 0]
 
 
-def count_test(network: Network, observed_counts: Floats, chain: ChainCounts) -> CountTest:
-    """Test a layer's counts against any reversible chain that keeps its in-degrees and out-degrees."""
-    figures = _figures(network, np.vstack([observed_counts, chain.counts]))
+def count_test(
+    network: Network, observed_counts: Floats, chain: ChainCounts, longer: ChainCounts | None = None
+) -> CountTest:
+    """Test a layer's counts against any reversible chain that keeps its in-degrees and out-degrees.
+
+    The expected counts come from the `longer` walk of the same chain, if there is one.
+    """
+    figures = count_figures(network, np.vstack([observed_counts, chain.counts]))
     observed, samples = figures[0], figures[1:]
     p_adjusted, tail = rank_test(observed, samples)
-    far = samples[is_far(np.abs(chain.steps))]
+    steps, counts = longer or chain
+    far = count_figures(network, counts[is_far(np.abs(steps))])
     expected, std = far.mean(0), far.std(0, ddof=min(1, len(far) - 1))
     side = np.sign(observed - expected).astype(int)
     p_adjusted[side * tail <= 0] = 1  # a count between the median and the mean is neither high nor low
@@ -122,7 +128,7 @@ def _counted(batch: Batch, steps: Ints) -> ChainCounts:
     return ChainCounts(steps, count_triads(batch))
 
 
-def _figures(network: Network, counts: Floats) -> Floats:
+def count_figures(network: Network, counts: Floats) -> Floats:
     """Each row's 13 counts, then its triangles and its mutual pairs."""
     # The degrees fix the number of walks of two steps. Each lies in a triad, or goes to and fro in a mutual pair.
     walks = np.dot(*network.margins())

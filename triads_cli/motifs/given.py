@@ -13,14 +13,14 @@ from scipy.special import logit
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.data.network import Network
-from triads_cli.data.patterns import CLOSED, MUTUAL, OUT
+from triads_cli.data.patterns import MUTUAL, OUT
 from triads_cli.errors import InputError
 from triads_cli.kernels.chain.given import PairClasses
 from triads_cli.kernels.fitting import link_probabilities
-from triads_cli.motifs.counts import count_triads
+from triads_cli.motifs.counts import ChainCounts, count_figures, count_triads
 from triads_cli.nulls.binary import fit_binary
 from triads_cli.nulls.chain import is_far
-from triads_cli.nulls.given import TABULATED_NODES, GivenChain, given_chain, link_codes
+from triads_cli.nulls.given import TABULATED_NODES, Walk, given_chain, link_codes
 from triads_cli.nulls.keys import Key
 from triads_cli.nulls.models import DIRECTED, Model
 
@@ -34,10 +34,15 @@ _UNIT = 4096  # sums over layers are whole numbers of 1 / _UNIT, so that their o
 _LARGE_GROUP = 10  # nodes
 _FEW_VALUES = 16
 _AFFINITY_STEP = 0.5  # log odds
-_PRIOR_LINKS = 6  # what a pair's neighbours count for, beside its own links in other layers
+_LARGEST_AFFINITY, _CERTAIN = 8, 31  # log odds. The second is so far out that no trade can make up for it.
+_SHIFT = 2.5  # log odds
 _THIN_CLASS = 10  # links
 _FEWEST_MOVED, _LEAST_MOVED_SHARE = 10, 0.1
-_TOLERANCE = 0.02
+_TOLERANCE, _LEAST_TOLERANCE = 0.02, 2  # a share of an expected count, and for a rare triad a number of triads
+# The standard error, as a share of the tolerance, at which a walk may stop, and above which a layer is not testable.
+_AIMED_ERROR, _LARGEST_ERROR = 0.45, 0.8
+_BATCHES = 8
+_EFFORT_FOR_PAIRS = 0.3
 
 
 class PairScores(NamedTuple):
@@ -63,14 +68,16 @@ class PairScores(NamedTuple):
 class LayerSums(NamedTuple):
     """For each `[source, target]`, sums over all layers of a period, in whole units.
 
-    `linked` counts the layers that have the link, and `predicted` is what their degrees predict for that count.
-    `squares` adds up the squares of the same probabilities. `premium` adds up the link's log weights, less the
-    effects of its two ends in each layer.
+    `linked` counts the layers that have the link, and `possible` those whose degrees allow it. `predicted` is what
+    their degrees predict for `linked`. So are `fewer` and `more`, with every layer's log odds lowered or raised by
+    _SHIFT. `premium` adds up the link's log weights, less the effects of its two ends in each layer.
     """
 
     linked: Ints
+    possible: Ints
+    fewer: Ints
     predicted: Ints
-    squares: Ints
+    more: Ints
     premium: Ints
 
 
@@ -102,10 +109,10 @@ class Known(NamedTuple):
 
 
 class GivenCounts(NamedTuple):
-    """The samples' signed distances from the layer, and `counts[sample, triad]`. `obstacle` is empty if testable."""
+    """The samples of the `exact` test, and of the `whole` walk for expected counts. `obstacle` is empty if testable."""
 
-    steps: Ints
-    counts: Floats
+    exact: ChainCounts
+    whole: ChainCounts
     obstacle: str
 
 
@@ -129,22 +136,31 @@ def sum_layers(nodes: int, layers: Iterable[tuple[Network, Ints]]) -> LayerSums:
 
 
 def given_counts(
-    network: Network, model: Model, known: Known, key: Key, samples: int, effort: float = 1
+    network: Network, model: Model, known: Known, key: Key, samples: int, effort: float = 1, *, only_pairs: bool = False
 ) -> GivenCounts:
     """Count the triads in networks with the layer's degrees and its number of links in every class of pairs.
 
-    `effort` makes the chain that many times as long.
+    `effort` multiplies the work allowed. With `only_pairs`, only the expected number of mutual pairs has to settle.
     """
-    others = _without_own_share(network, known.layers)
-    classes = _pair_classes(network, known._replace(layers=others))
-    chain = given_chain(network, model, classes, key, samples, count_triads, effort)
-    is_alone = others is not None and known._replace(layers=None).is_empty and not others.linked.any()
-    return GivenCounts(chain.steps, chain.measurements, NO_OTHER_LAYER if is_alone else _obstacle(chain))
+
+    def error(walk: Walk) -> float:
+        *_, of_pairs = errors = _errors(network, walk)
+        return float(of_pairs if only_pairs else errors.max())
+
+    classes, effort = _pair_classes(network, known), effort * (_EFFORT_FOR_PAIRS if only_pairs else 1)
+    chain = given_chain(network, model, classes, key, samples, count_triads, effort, lambda w: error(w) <= _AIMED_ERROR)
+    obstacle = ""
+    if known.layers is not None and known.layers.linked.sum() == network.links:
+        obstacle = NO_OTHER_LAYER
+    elif chain.moved < max(_FEWEST_MOVED, _LEAST_MOVED_SHARE * chain.links):
+        obstacle = HARDLY_MOVES  # a chain that stays near the observed network would explain anything
+    elif error(chain.whole) > _LARGEST_ERROR:
+        obstacle = UNSETTLED
+    return GivenCounts(ChainCounts(*chain.exact), ChainCounts(*chain.whole), obstacle)
 
 
 def link_classes(network: Network, known: Known) -> Ints:
     """The classes of the layer's links that the money test allows for, as `result[kind, link]`."""
-    others = _without_own_share(network, known.layers)
     ends = network.source, network.target
     parts = Known(groups=known.groups), Known(places=known.places), Known(pairs=known.pairs)
     kinds = [link_codes(_pair_classes(network, part), *ends) for part in parts if not part.is_empty]
@@ -153,9 +169,12 @@ def link_classes(network: Network, known: Known) -> Ints:
         _, kind, sizes = np.unique(kinds[0], return_inverse=True, return_counts=True)
         is_inside = known.groups[network.source] == known.groups[network.target]
         kinds[0] = np.where(is_inside | (sizes[kind] >= _THIN_CLASS), kind, -1)
-    if others is not None:
-        linked, predicted, _, premium = (sums[ends] for sums in others)
-        for score in np.log((linked + 0.5) / (predicted / _UNIT + 0.5)), premium / _UNIT / (linked + 1):
+    if known.layers is not None:
+        # The layer's own link counts too: how it differs from the mean of all owes nothing to the shared map.
+        linked, predicted, premium = (
+            sums[ends] for sums in (known.layers.linked, known.layers.predicted, known.layers.premium)
+        )
+        for score in np.log(linked / (predicted / _UNIT + 0.5)), premium / _UNIT / linked:
             kinds.append(np.rint(score / _step(network)).astype(np.int64))
     return np.array([np.unique(kind, return_inverse=True)[1] for kind in kinds]).reshape(-1, network.links)
 
@@ -167,45 +186,38 @@ def _share_of(network: Network) -> LayerSums:
     terms = fit_binary(Network(network.nodes, *ends), DIRECTED).multipliers.terms
     chance = link_probabilities(terms, terms, (OUT, MUTUAL))
     np.fill_diagonal(chance, 0)
-    predicted, squares = ((_UNIT * values + 0.5).astype(np.int32) for values in (chance, chance**2))
+    shifted = (chance / (chance + (1 - chance) * np.exp(-shift)) for shift in (-_SHIFT, 0, _SHIFT))
+    fewer, predicted, more = ((_UNIT * values + 0.5).astype(np.int32) for values in shifted)
     linked[ends] = 1
     if network.weight is not None:
         rest = np.log(network.weight)
         for end in ends * 8:
             rest -= np.bincount(end, rest)[end] / np.bincount(end)[end]
         premium[ends] = np.rint(_UNIT * rest)
-    return LayerSums(linked, predicted, squares, premium)
+    return LayerSums(linked, (more + linked > 0).astype(np.int32), fewer, predicted, more, premium)
 
 
-def _without_own_share(network: Network, sums: LayerSums | None) -> LayerSums | None:
-    if sums is None:
-        return None
+def _without_own_share(network: Network, sums: LayerSums) -> LayerSums:
     return LayerSums(*(total - own for total, own in zip(sums, _share_of(network), strict=True)))
 
 
-def _affinity(others: LayerSums) -> Floats:
-    """Estimate how far the other layers put each pair's log odds of a link above what degrees predict.
+def _affinity(linked: Ints, others: LayerSums) -> Floats:
+    """The log odds, beside its degrees, that this layer is among the `linked` layers that have each link.
 
-    Most pairs are linked in too few layers to speak for themselves. So a pair starts from the ratio of links to
-    predicted links between each of its nodes and the other's neighbours. Its opposite direction corrects that, and
-    then its own links do.
+    Once that number is given, the pair's place on the shared map drops out, however little the layers show of it. The
+    odds are then P(linked - 1) / P(linked) for the number of other layers with the link. That is about the shift in
+    their log odds at which they would have their share of the `linked` links.
     """
-    linked, predicted = others.linked.astype(float), others.predicted / _UNIT
-    either, predicted_either = linked + linked.T, predicted + predicted.T
-    nearness = ((either + 0.5) / (predicted_either + 0.5)) ** 2
-    np.fill_diagonal(nearness, 0)
-    nearness /= nearness.sum(1, keepdims=True)
-    around, predicted_around = nearness @ either + 0.005, nearness @ predicted_either + 0.005
-    # Averaging over neighbours flattens the map, and the square restores its contrast.
-    ratio = ((around + around.T) / (predicted_around + predicted_around.T)) ** 2
-    for seen, expected in ((linked.T, predicted.T), (linked, predicted)):
-        ratio = (seen + _PRIOR_LINKS) / (expected + _PRIOR_LINKS / ratio)
-    # The neighbours may not overrule a pair's own links by more than about two standard errors.
-    least, most = np.maximum(np.sqrt(linked) - 1, 0) ** 2, (np.sqrt(linked + 1) + 1) ** 2
-    ratio = np.clip(ratio, least / (predicted + 0.01), most / (predicted + 0.01))
-    # A pair cannot be linked in more layers than there are, so the layers that lack it count too.
-    layers = np.maximum(predicted**2 * _UNIT / (others.squares + 1), np.maximum(linked, predicted))
-    return np.asarray(np.log(ratio * (layers - predicted + 0.5) / (layers - linked + 0.5)))
+    possible = np.maximum(others.possible, 1)
+    fewer, predicted, more = (
+        logit((sums + 0.5) / (_UNIT * possible + 1)) for sums in (others.fewer, others.predicted, others.more)
+    )
+    share = logit(np.clip(linked, 1, possible) / (possible + 1))
+    within = np.clip(share, fewer, more)
+    slope = np.where(share < predicted, predicted - fewer, more - predicted) / _SHIFT
+    shift = (within - predicted) / np.maximum(slope, 1e-9) + share - within
+    shift = np.clip(shift, -_LARGEST_AFFINITY, _LARGEST_AFFINITY)
+    return np.select([linked == 0, linked > others.possible], [-_CERTAIN, _CERTAIN], shift)
 
 
 def _step(network: Network) -> float:
@@ -214,7 +226,7 @@ def _step(network: Network) -> float:
 
 
 def _pair_classes(network: Network, known: Known) -> PairClasses:
-    """The classes of a layer's pairs. Here `known.layers` holds the other layers alone."""
+    """The classes of a layer's pairs."""
     nodes, step, nothing = network.nodes, _step(network), np.empty(0, np.int64)
     group, large_groups = nothing, 0
     if known.groups is not None:
@@ -229,7 +241,8 @@ def _pair_classes(network: Network, known: Known) -> PairClasses:
     levels, listed, listed_levels = np.empty((0, 0), np.int32), nothing, nothing
     affinity = np.empty((0, 0), np.uint8)
     if known.layers is not None:
-        affinity = np.rint((np.clip(_affinity(known.layers), -5, 5) + 5) / _AFFINITY_STEP).astype(np.uint8, order="C")
+        log_odds = _affinity(known.layers.linked, _without_own_share(network, known.layers))
+        affinity = np.rint((log_odds + _CERTAIN) / _AFFINITY_STEP).astype(np.uint8, order="C")
     if known.pairs is not None:
         scores = known.pairs.scores.sorted_indices().tocoo()
         listed = scores.row.astype(np.int64) * nodes + scores.col
@@ -243,19 +256,12 @@ def _pair_classes(network: Network, known: Known) -> PairClasses:
     )
 
 
-def _obstacle(chain: GivenChain) -> str:
-    """Say why the chain is no test, if so. One that stays near the observed network would explain anything."""
-    if chain.moved < max(_FEWEST_MOVED, _LEAST_MOVED_SHARE * chain.links):
-        return HARDLY_MOVES
-    distance = np.abs(chain.steps)
-    counts = chain.measurements[np.argsort(distance, kind="stable")][np.count_nonzero(~is_far(distance)) :]
-    counts = np.column_stack([counts, counts[:, np.array(CLOSED) - 1].sum(1)])
-    nearer, farther = np.array_split(counts, [len(counts) // 2])
-    if not len(nearer):
-        return UNSETTLED
-    # A rare triad cannot be held to a share: it may be off by the noise of a single count.
-    tolerance = np.maximum(_TOLERANCE * counts.mean(0), np.sqrt(counts.mean(0) + 1))
-    sampling_noise = 3 * farther.std(0) / np.sqrt(len(counts))  # what even independent samples would have
-    # The mean is off by half the gap between the chain's halves if they vary at random, and by more if they drift.
-    error = np.abs(nearer.mean(0) - farther.mean(0)) * 2 / 3
-    return UNSETTLED if (error > np.maximum(tolerance, sampling_noise)).any() else ""
+def _errors(network: Network, walk: Walk) -> Floats:
+    """The standard errors of the expected `count_figures`, over their tolerances, by overlapping batch means."""
+    figures = count_figures(network, walk.measurements[is_far(np.abs(walk.steps))])
+    expected, batch = figures.mean(0), len(figures) // _BATCHES
+    if not batch:
+        return np.full(len(expected), np.inf)
+    sums = np.cumsum(figures - expected, axis=0)
+    variance = (((sums[batch:] - sums[:-batch]) / batch) ** 2).mean(0) / (_BATCHES - 1)
+    return np.asarray(np.sqrt(variance) / np.maximum(_TOLERANCE * expected, _LEAST_TOLERANCE))

@@ -5,6 +5,8 @@ exact however slowly it mixes (Besag and Clifford 1989). Until it has made enoug
 random side and keeps every other sample. As in the no-U-turn sampler (Hoffman and Gelman 2014), a new half that would
 have been enough on its own is dropped. Then each network of the final chain was as likely to lead to it, and the test
 stays exact although the effort follows the data.
+
+Expected values need more samples than a test does, but no such care. For them the chain walks on until they settle.
 """
 
 from collections.abc import Callable
@@ -29,24 +31,34 @@ TABULATED_NODES = 2048
 _FIRST_WORK = 2500
 _ENOUGH_WORK = 18_000
 _TRADE_WORK = 150  # what a trade counts for, so that a chain with many trades stops sooner
+_MOST_WORK = 50_000  # with the walk that only serves the expected values
 _DIRECTED_SHARE = 0.6  # of that work: where mutual pairs can form and part, links move more freely
 _USUAL_SAMPLES = 500
 _FEW_LINKS, _MANY_LINKS = 300, 5000
 _MOST_DOUBLINGS = 6
-# Mutual pairs are few and tightly bound, so they get more than their share of the excursions.
+# Mutual pairs are few and tightly bound, so they get more than their share of the meetings.
 _MUTUAL_WEIGHT, _MOST_FOR_MUTUAL = 10, 0.6
 _STRAY = 1.5  # the standard deviation of the excess of affinity during an excursion, in log odds
+_PULL = 1.15  # against losing affinity. It would be 1 if links followed their affinity exactly.
+_FAR_REACHES = 4  # more chances for a meeting of any two nodes, as affinity is spread over all pairs
 
 
-class GivenChain(NamedTuple):
-    """What was measured on each sample, in the chain's order, with its signed distance from the observed network.
-
-    `moved` of the `links` were gone at the chain's far end. In a network where most pairs are linked, both count the
-    absent links instead.
-    """
+class Walk(NamedTuple):
+    """What was measured on each sample, in the chain's order, with its signed distance from the observed network."""
 
     steps: Ints
     measurements: Array
+
+
+class GivenChain(NamedTuple):
+    """The samples of the `exact` test, and those of the `whole` walk, which may be longer.
+
+    `moved` of the `links` were gone at the walk's far end. In a network where most pairs are linked, both count the
+    absent links instead.
+    """
+
+    exact: Walk
+    whole: Walk
     moved: int
     links: int
 
@@ -77,8 +89,12 @@ def given_chain(
     samples: int,
     measure: Callable[[Batch], Array],
     effort: float = 1,
+    is_settled: Callable[[Walk], bool] = lambda _: True,
 ) -> GivenChain:
-    """Measure `samples` networks of the chain. `effort` makes it that many times as long."""
+    """Measure `samples` networks of the chain, and walk on until `is_settled` or the work is used up.
+
+    `effort` multiplies the work of both parts.
+    """
     random = np.random.Generator(np.random.PCG64(int(stream(int(key), "layout"))))
     # In a dense network few trades succeed, but its complement is sparse and follows the same kind of model.
     is_dense = network.links > network.nodes * (network.nodes - 1) / 2
@@ -103,10 +119,16 @@ def given_chain(
         lengths[chosen] += len(added)
         progress, spacing = progress + int(added.sum()), 2 * spacing
 
-    backwards, forwards = (side.measured(length, spacing) for side, length in zip(sides, lengths, strict=True))
-    steps = np.concatenate([np.arange(-len(backwards), 0), np.arange(1, len(forwards) + 1)])
-    moved = _moved(stubs, sides[int(np.argmax(lengths))].stubs, network.nodes)
-    return GivenChain(steps, np.array(backwards[::-1] + forwards), moved, links)
+    exact = _walk_of(sides, lengths, spacing)
+
+    spacing, farther = max(side.spacing for side in sides), max(sides, key=lambda side: side.steps)
+    while True:
+        whole = _walk_of(sides, [side.steps for side in sides], spacing)
+        if is_settled(whole) or sum(side.progress for side in sides) >= size * _MOST_WORK:
+            return GivenChain(exact, whole, _moved(stubs, farther.stubs, network.nodes), links)
+        more = (len(whole.steps) // 4 + 1) * spacing
+        spacing *= 1 if len(whole.steps) < 1.5 * max(samples, _USUAL_SAMPLES) else 2
+        farther.advance(more, spacing)
 
 
 class _Side:
@@ -115,7 +137,8 @@ class _Side:
     def __init__(self, start: _Start, key: Key) -> None:
         stubs = start.stubs
         self.stubs = stubs._replace(partner=stubs.partner.copy(), twin=stubs.twin.copy(), states=stubs.states.copy())
-        self._start, self._key, self._steps = start, key, 0
+        self._start, self._key = start, key
+        self.steps, self.progress, self.spacing = 0, 0, 1
         self._measured: dict[int, Array] = {}
 
     def advance(self, steps: int, spacing: int) -> Ints:
@@ -124,7 +147,7 @@ class _Side:
         trades, work = np.zeros((2, steps), np.int64)
         at_once = batch_size(network.links) * spacing
         for done in range(0, steps, at_once):
-            first, part = self._steps + done + 1, slice(done, done + at_once)
+            first, part = self.steps + done + 1, slice(done, done + at_once)
             sampled = range(first + -first % spacing, first + len(trades[part]), spacing)
             offsets = np.arange(2 * len(sampled) + 1) // 2 * network.links
             source, target = np.empty((2, len(sampled) * network.links + 1), np.uint32)
@@ -133,12 +156,19 @@ class _Side:
             if sampled:
                 batch = Batch(network.nodes, offsets, source[:-1], target[:-1], np.empty(0, np.float32))
                 self._measured.update(zip(sampled, measure(batch), strict=True))
-        self._steps += steps
-        return np.asarray(work + _TRADE_WORK * trades)
+        progress = np.asarray(work + _TRADE_WORK * trades)
+        self.steps, self.progress, self.spacing = self.steps + steps, self.progress + int(progress.sum()), spacing
+        return progress
 
     def measured(self, steps: int, spacing: int) -> list[Array]:
         """Return the measurements at the multiples of `spacing`, up to this many steps out."""
         return [self._measured[step] for step in range(spacing, steps + 1, spacing)]
+
+
+def _walk_of(sides: list[_Side], lengths: list[int], spacing: int) -> Walk:
+    backwards, forwards = (side.measured(length, spacing) for side, length in zip(sides, lengths, strict=True))
+    steps = np.concatenate([np.arange(-len(backwards), 0), np.arange(1, len(forwards) + 1)])
+    return Walk(steps, np.array(backwards[::-1] + forwards))
 
 
 def _stubs(
@@ -177,7 +207,7 @@ def _stubs(
         codes=codes,
         by_pair=by_pair,
         mutual_share=max(shares[0], min(shares[1], _MOST_FOR_MUTUAL)),
-        reaches=max((len(node) // kernels.LEAST_REACH).bit_length(), 1),
+        reaches=max((len(node) // kernels.LEAST_REACH).bit_length(), 1) + _FAR_REACHES * bool(len(known.affinity)),
         excess_odds=_excess_odds(known),
     )
 
@@ -192,7 +222,7 @@ def _excess_odds(known: PairClasses) -> Floats:
     """Offset the many ways to lose affinity, so that excursions soon end. Any odds would give the same distribution."""
     reach = int(4 * _STRAY / known.affinity_step)
     excess = np.arange(-reach, reach + 1) * known.affinity_step
-    return np.pad(np.exp(excess - (excess / _STRAY) ** 2 / 2), 1)
+    return np.pad(np.exp(_PULL * excess - (excess / _STRAY) ** 2 / 2), 1)
 
 
 def _links_for_work(links: int) -> float:
@@ -204,7 +234,8 @@ def _work_of_excursion(stubs: Stubs, known: PairClasses) -> float:
     """Estimate it from the degrees, which every network of the chain shares."""
     offered = (stubs.degree * np.minimum(stubs.degree, kernels.WINDOW)).sum(1) / np.maximum(np.diff(stubs.bounds), 1)
     shares = (1 - stubs.mutual_share) / 2, (1 - stubs.mutual_share) / 2, stubs.mutual_share
-    meetings = np.sqrt(2 * np.pi) * _STRAY / known.affinity_step if len(known.affinity) else 1
+    totals = (2 if stubs.mutual_share else 1) if len(known.affinity) else 0
+    meetings = (np.sqrt(2 * np.pi) * _STRAY / known.affinity_step) ** totals
     return float(meetings * (kernels.MEETING_WORK + 2 * (offered * shares).sum()))
 
 

@@ -4,8 +4,9 @@ A stub is one end of a link, and stays with its node. When two nodes meet, their
 keeps the classes. Sorting the stubs by their partners' classes finds those trades in linear time, where trying two
 links at random would mostly fail. A meeting is as likely as its reverse, so all networks reached are equally likely.
 
-The links' total affinity is kept too. If every trade had to keep it, the hubs' links would freeze. So it may stray
-during an excursion of several meetings, and the chain is only looked at when it is back.
+The total affinity of the one-way links is kept too, and that of the mutual pairs. If every trade had to keep them, the
+hubs' links would freeze. So they may stray during an excursion of meetings, and the chain is only looked at when both
+are back.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ LEAST_REACH = 16
 MEETING_WORK = 30  # what a meeting costs beside the stubs offered, in stubs
 MOST_AFFINITY = 127
 _SLOT_BITS = 10
-_LONGEST_EXCURSION = 40_000  # work
+_LONGEST_EXCURSION = 400_000  # work
 _SAME_PLACE = 1e-14  # the square of about a metre, on a globe of radius 1
 _MIXER = np.uint32(0x9E3779B1)
 # The parts of a pair's code.
@@ -74,7 +75,7 @@ class Stubs(NamedTuple):
     states: Ints
     codes: Ints
     by_pair: bool
-    mutual_share: float  # of the excursions
+    mutual_share: float  # of the meetings
     reaches: int  # how many doublings of LEAST_REACH a meeting chooses from
     # The relative odds of each excess of affinity during an excursion. No excess is in the middle, and both ends are 0.
     excess_odds: Floats
@@ -91,9 +92,10 @@ class _Room(NamedTuple):
 
 
 class _Excursion(NamedTuple):
-    """How far an excursion has come. `excess` is the total affinity, less that of the observed network."""
+    """How far an excursion has come. An excess is a total affinity, less that of the observed network."""
 
-    excess: int
+    excess: int  # of the one-way links
+    mutual_excess: int
     trades: int
     work: int
 
@@ -228,29 +230,35 @@ def _logged_trade(stubs: Stubs, state: int, p: Index, q: Index, room: _Room, tra
 
 
 @inlined
+def _odds(stubs: Stubs, excess: int) -> float:
+    odds = stubs.excess_odds
+    return float(odds[np.uint64(min(max(len(odds) // 2 + excess, 0), len(odds) - 1))])
+
+
+@inlined
 def _try_trade(
     stubs: Stubs, known: PairClasses, state: int, p: Index, q: Index, key: Key, room: _Room, so_far: _Excursion
 ) -> _Excursion:
     """Trade if that keeps the degrees and the classes, and if Metropolis's rule accepts the new excess."""
     j, m, i, k = stubs.node[p], stubs.node[q], stubs.partner[p], stubs.partner[q]
     is_alike, gain = _change(stubs, known, state, j, m, i, k)
-    odds, (excess, trades, work) = stubs.excess_odds, so_far
-    old = len(odds) // 2 + excess
-    new = min(max(old + gain, 0), len(odds) - 1)
-    is_accepted = np.uint32(key) * 2.0**-32 * odds[np.uint64(old)] < odds[np.uint64(new)]
-    if not (is_alike & is_accepted & (j != k) & (m != i)):
+    if not (is_alike & (j != k) & (m != i)):
         return so_far
     taken = _state_of(stubs, state, j, k)
     if taken == state or taken != _state_of(stubs, state, m, i):
         return so_far
+    # If the two new pairs are both linked in another way, their links move to the two old pairs.
+    is_alike, loss = _change(stubs, known, taken, j, m, i, k) if taken else (True, 0)
+    excess, mutual_excess, trades, work = so_far
+    mutual_gain = gain * (state == MUTUAL) - loss * (taken == MUTUAL)
+    new, new_mutual = excess + gain - loss - mutual_gain, mutual_excess + mutual_gain
+    old_odds = _odds(stubs, excess) * _odds(stubs, mutual_excess)
+    if not (is_alike & (np.uint32(key) * 2.0**-32 * old_odds < _odds(stubs, new) * _odds(stubs, new_mutual))):
+        return so_far
     if taken:
-        # The two new pairs are both linked in another way, and their links move to the two old pairs.
-        is_alike, other_gain = _change(stubs, known, taken, j, m, i, k)
-        if other_gain or not is_alike:
-            return so_far
         u, v = np.uint64(_stub_to(stubs, taken, j, k)), np.uint64(_stub_to(stubs, taken, m, i))
         trades = _logged_trade(stubs, taken, u, v, room, trades)
-    return _Excursion(excess + gain, _logged_trade(stubs, state, p, q, room, trades), work)
+    return _Excursion(new, new_mutual, _logged_trade(stubs, state, p, q, room, trades), work)
 
 
 @inlined
@@ -310,6 +318,11 @@ def _match(room: _Room, count_j: np.uint64, count_m: np.uint64, place: np.uint64
 
 
 @inlined
+def _after_work(so_far: _Excursion, work: int) -> _Excursion:
+    return _Excursion(so_far.excess, so_far.mutual_excess, so_far.trades, so_far.work + work)
+
+
+@inlined
 def _meet(stubs: Stubs, known: PairClasses, state: int, key: Key, room: _Room, so_far: _Excursion) -> _Excursion:
     """Let the nodes of two random stubs of this state meet, and try the trades of about half of their matches.
 
@@ -323,11 +336,11 @@ def _meet(stubs: Stubs, known: PairClasses, state: int, key: Key, room: _Room, s
     other = stub + 1 + np.int64(below(more_bits, reach))
     j, m = stubs.node[np.uint64(start + stub)], stubs.node[np.uint64(start + other - size * (other >= size))]
     if j == m:
-        return _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK // 3)
+        return _after_work(so_far, MEETING_WORK // 3)
     first_j, count_j = _offer(stubs, known, state, j, m, 0, random_bits(key, 2), room.slots)
     first_m, count_m = _offer(stubs, known, state, j, m, 1, random_bits(key, 2), room.slots)
     found = _match(room, count_j, count_m, np.uint64(below(more_bits >> half, count_m)))
-    so_far = _Excursion(so_far.excess, so_far.trades, so_far.work + MEETING_WORK + int(np.int64(count_j + count_m)))
+    so_far = _after_work(so_far, MEETING_WORK + int(np.int64(count_j + count_m)))
     if not found:
         return so_far
     coins, one = random_bits(key, 3), np.uint64(1)
@@ -347,16 +360,17 @@ def _meet(stubs: Stubs, known: PairClasses, state: int, key: Key, room: _Room, s
 
 @inlined
 def _excursion(stubs: Stubs, known: PairClasses, key: Key, room: _Room) -> _Excursion:
-    """Hold meetings of one state until the total affinity is back. If that takes too long, undo them all."""
-    state = MUTUAL if np.uint32(key) * 2.0**-32 < stubs.mutual_share else IN if key >> np.uint64(63) else OUT
-    so_far = _meet(stubs, known, state, random_bits(key, 0), room, _Excursion(0, 0, 0))
-    while so_far.excess and so_far.work <= _LONGEST_EXCURSION:
-        so_far = _meet(stubs, known, state, random_bits(key, so_far.work), room, so_far)
+    """Hold meetings until both totals of affinity are back. If that takes too long, undo them all."""
+    so_far = _Excursion(0, 0, 0, 0)
+    while so_far.work <= _LONGEST_EXCURSION and (so_far.excess or so_far.mutual_excess or not so_far.work):
+        bits = random_bits(key, so_far.work)
+        state = MUTUAL if np.uint32(bits) * 2.0**-32 < stubs.mutual_share else IN if bits >> np.uint64(63) else OUT
+        so_far = _meet(stubs, known, state, bits, room, so_far)
     if so_far.work <= _LONGEST_EXCURSION:
         return so_far
     for trade in range(so_far.trades - 1, -1, -1):
         _trade(stubs, int(np.int64(room.trades[trade, 0])), room.trades[trade, 1], room.trades[trade, 2])
-    return _Excursion(0, 0, so_far.work)
+    return _Excursion(0, 0, 0, so_far.work)
 
 
 @inlined

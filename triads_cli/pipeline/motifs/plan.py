@@ -171,7 +171,7 @@ class ModelPlan:
 
     @cached_property
     def given(self) -> Artifact:
-        return self.of.test_file("given", self.name, given=self.of.layer.given)
+        return self.of.test_file("given", self.name, given=self.of.layer.given, models=self.of.settings.models)
 
     def _drawn(self, stage: str, **more: Any) -> list[Artifact]:
         settings = self.of.settings

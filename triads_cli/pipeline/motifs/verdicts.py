@@ -12,7 +12,7 @@ from triads_cli.data.arrays import Array, Floats
 from triads_cli.data.network import Network
 from triads_cli.data.patterns import CLOSED
 from triads_cli.motifs.counts import ChainCounts, count_arm, count_chain, count_test, count_to_hub, count_triads, joined
-from triads_cli.motifs.effects import Baseline, Level, effect_rows
+from triads_cli.motifs.effects import Baseline, Level, effect_rows, strictest
 from triads_cli.motifs.given import given_counts, link_classes
 from triads_cli.motifs.money import MoneyTest, money_test
 from triads_cli.motifs.sensitivity import Finding, Sensitivity, sensitivity
@@ -36,7 +36,7 @@ def chain_key(plan: ModelPlan) -> Key:
 def walk_chain(plan: ModelPlan) -> None:
     """Walk the whole chain of a layer that is too small to share out."""
     chain = count_chain(read_links(plan.of).network, plan.model, chain_key(plan), plan.of.settings.samples)
-    _write_chain(plan, plan.chain[0], chain)
+    plan.chain[0].write(_chain_table(plan, chain))
 
 
 def walk_to_hub(plan: ModelPlan) -> tuple[Hub, ChainCounts]:
@@ -47,16 +47,17 @@ def walk_arm(plan: ModelPlan, hub: Hub, on_the_way: ChainCounts, arm: int) -> No
     """Walk one arm of a large layer's chain. The first arm's file starts with the samples on the way to the hub."""
     chain = count_arm(hub, arm)
     first = len(on_the_way.steps) + sum(len(hub.tree.steps_on_arm(earlier)) for earlier in range(arm)) if arm else 0
-    _write_chain(plan, plan.chain[arm], chain if arm else joined([on_the_way, chain]), first)
+    plan.chain[arm].write(_chain_table(plan, chain if arm else joined([on_the_way, chain]), first))
 
 
 def walk_given(plan: ModelPlan) -> None:
     """Walk the chain that also keeps the number of links in each class of pairs."""
     (network, codes), key = read_links(plan.of), plan.random_key("given")
-    steps, counts, obstacle = given_counts(
-        network, plan.model, read_known(plan.of, codes), key, plan.of.settings.samples
-    )
-    _write_chain(plan, plan.given, ChainCounts(steps, counts), obstacle=obstacle)
+    known, settings = read_known(plan.of, codes), plan.of.settings
+    only_pairs = plan.name != strictest(tuple(settings.models))
+    exact, whole, obstacle = given_counts(network, plan.model, known, key, settings.samples, only_pairs=only_pairs)
+    tables = _chain_table(plan, exact), _chain_table(plan, whole, kind="expected")
+    plan.given.write(pa.concat_tables(tables), {"obstacle": obstacle})
 
 
 def weigh_money(plan: LayerPlan) -> None:
@@ -108,17 +109,20 @@ def read_baselines(plan: LayerPlan, network: Network, observed: Floats) -> tuple
         return Baseline(counts, money.get("degrees")), None
     given = {}
     for model in plan.models:
-        test = count_test(network, observed, _read_chain([model.given]))
+        (steps, rows), exact = _read_chain([model.given]), plan.settings.samples
+        test = count_test(
+            network, observed, ChainCounts(steps[:exact], rows[:exact]), ChainCounts(steps[exact:], rows[exact:])
+        )
         obstacle = counts[model.name].obstacle or (model.given.notes() or {})["obstacle"] or test.obstacle
         given[model.name] = test._replace(obstacle=obstacle)
     return Baseline(counts, money.get("degrees")), Baseline(given, money.get("given"))
 
 
-def _write_chain(plan: ModelPlan, file: Artifact, chain: ChainCounts, first: int = 0, obstacle: str = "") -> None:
+def _chain_table(plan: ModelPlan, chain: ChainCounts, first: int = 0, kind: str = "chain") -> pa.Table:
     columns = long_columns(first + np.arange(len(chain.steps)), {"count": chain.counts})
-    kind = coded(np.zeros(chain.counts.size, np.int8), ["chain"])
-    content = {"kind": kind, **columns, "steps": np.repeat(chain.steps.astype(np.int32), 13)}
-    file.write(layer_table(plan.of.layer.key, content), {"obstacle": obstacle})
+    kinds = coded(np.zeros(chain.counts.size, np.int8), [kind])
+    content = {"kind": kinds, **columns, "steps": np.repeat(chain.steps.astype(np.int32), 13)}
+    return layer_table(plan.of.layer.key, content)
 
 
 def _read_chain(files: Sequence[Artifact]) -> ChainCounts:
