@@ -306,4 +306,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    from tests.validation import money  # by name, or the workers could not find its cached functions
+
+    money.main()

@@ -206,4 +206,6 @@ def main(arguments=None):
 
 
 if __name__ == "__main__":
-    main()
+    from tests.validation import synergy  # by name, or the workers could not find its cached functions
+
+    synergy.main()
