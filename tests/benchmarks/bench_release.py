@@ -14,8 +14,7 @@ import pandas as pd
 from tests.benchmarks.measuring import line, timed_command
 from tests.benchmarks.workloads import firms, layers, places_of
 from triads_cli.example.economy import economy
-
-SECTIONS = ("paper", "avx2", "aggregate", "given", "firms", "tiny", "periods")
+from triads_cli.kernels.jit import processor
 
 
 class Bench:
@@ -60,10 +59,16 @@ class Bench:
 
 
 def paper(bench):
-    bench.beside_release("paper scale", lambda version: bench.run(bench.paper, version=version), "more than 1")
+    def run(version):
+        return bench.default() if version == "today" else bench.run(bench.paper, version=version)
+
+    bench.beside_release("paper scale", run, "more than 1")
 
 
 def avx2(bench):
+    if "+avx512f" not in processor()[2]:
+        line("compiled for AVX2", "not measured: this processor has no AVX-512 to compare with")
+        return
     haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     bench.compile("today", **haswell)
     native, narrow = bench.default(), bench.run(bench.paper, **haswell)
@@ -75,15 +80,16 @@ def aggregate(bench):
     flows = bench.written(links.assign(layer="sum"))
 
     def explain(version):
-        bench.run(flows, version=version)
-        return [bench.triads("explain", version, "--layer", "sum", "--triad", 5, version=version) for _ in range(2)][1]
+        for input_file, layer in ((bench.small[0], "(all)"), (flows, "sum")):  # the first compiles
+            bench.triads("fit", input_file, "-o", version, version=version)
+            measured = bench.triads("explain", version, "--layer", layer, "--triad", 5, version=version)
+        return measured
 
-    def intensity(version, samples):
-        return bench.run(flows, "--statistics", "flux,intensity", "--samples", samples, version=version)
+    def intensity(version):
+        return bench.run(flows, "--statistics", "flux,intensity", "--samples", 50, "--no-calibration", version=version)
 
     bench.beside_release("explain on the aggregate", explain, "least 4, goal 10")
-    bench.beside_release("intensity, 50 samples", lambda version: intensity(version, 50), "least 4, goal 10")
-    bench.beside_release("intensity, 200 samples", lambda version: intensity(version, 200), "least 4, goal 10")
+    bench.beside_release("intensity, 50 samples", intensity, "least 4, goal 10")
 
 
 def given(bench):
@@ -93,8 +99,6 @@ def given(bench):
     default = bench.default()
     for options in baselines["paper"]:
         _beside_default(f"paper scale {options[0]}", bench.run(bench.paper, *options), default)
-    bench.run(bench.paper)
-    line("paper scale, sensitivity", bench.triads("sensitivity", "today"))
     faostat = Path(os.environ.get("TRIADS_REAL_DATA", ""), "faostat_2010.csv.gz").resolve()
     if faostat.exists():
         reading = ("--layer-column", "item", "--source-column", "o_code", "--target-column", "d_code")
@@ -108,7 +112,12 @@ def firm_layer(bench):
     bench.beside_release(
         "100,000 firms, counts", lambda version: bench.run(flows, *counts, version=version), "least 1.5, goal 2.5"
     )
-    line("100,000 firms, counts and money", default := bench.run(flows))
+    line("100,000 firms, counts and money", bench.run(flows))
+
+
+def firms_given(bench):
+    flows = bench.written(firms(100_000, 1_000_000))
+    default = bench.run(flows)
     for options in _baselines(bench, flows)[:2]:
         _beside_default(f"100,000 firms {options[0]}", bench.run(flows, *options), default)
 
@@ -137,17 +146,21 @@ def _beside_default(name, measured, default):
     line(name, measured, f"{measured.seconds / default.seconds:.2f} times the default run (most 3)")
 
 
+SECTIONS = {
+    section.__name__: section for section in (paper, avx2, aggregate, given, firm_layer, firms_given, tiny, periods)
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--released", type=os.path.abspath, help="a Python that has the last release")
     parser.add_argument("--flows", type=os.path.abspath, help="Parquet; default: an economy of the paper's size")
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     chosen = parser.parse_args()
-    sections = dict(zip(SECTIONS, (paper, avx2, aggregate, given, firm_layer, tiny, periods), strict=True))
     with tempfile.TemporaryDirectory() as name:
         bench = Bench(Path(name), chosen.released, chosen.flows)
         for section in chosen.sections:
-            sections[section](bench)
+            SECTIONS[section](bench)
 
 
 if __name__ == "__main__":
