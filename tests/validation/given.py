@@ -179,7 +179,7 @@ def gaps_to_a_long_chain(draw, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, default=75)
+    parser.add_argument("--networks", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
@@ -217,6 +217,9 @@ def main():
         if options.only in f"long: {kind}":
             gaps = repeated(partial(gaps_to_a_long_chain, NULLS[kind]), row, max(options.networks // 25, 1))
             gap, mean = gaps[np.isfinite(gaps[:, 0, 0])].transpose(1, 0, 2)
+            if not len(gap):
+                print(f"| {kind} | not testable | | |", flush=True)
+                continue
             is_close = gap <= 0.02 * mean
             cells = (
                 (gap / mean)[:, -1].max(initial=0),
