@@ -55,7 +55,9 @@ def changed_verdicts(old: Run, new: Run) -> pd.DataFrame:
 def unmatched_findings(old: Run, new: Run) -> list[list[Any]]:
     """Return the model and statistic of each test that only one run made, and its findings in each run, or None."""
     sides = [_verdicts(run).dropna(subset="verdict") for run in (old, new)]
-    found = [(side["verdict"] != "none").groupby([side["statistic"], side["model"]]).sum().to_dict() for side in sides]
+    found: list[dict[Any, Any]] = [
+        (side["verdict"] != "none").groupby([side["statistic"], side["model"]]).sum().to_dict() for side in sides
+    ]
     return [
         [model, statistic, *(side.get((statistic, model)) for side in found)]
         for statistic, model in sorted(found[0].keys() ^ found[1].keys())
