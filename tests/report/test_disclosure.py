@@ -206,7 +206,7 @@ def test_the_audit_has_each_amount_and_the_decision(economy):
     assert reasons["giant", "total weight", 0] == disclosure.DOMINATED
     assert reasons["cycle", "flux", 9] == disclosure.REVEALING
     assert set(shared["layers"].query("weight.isna()").layer) == {"lone", "giant", "(all)"}
-    assert "including all those of 3 layers" in disclosure.what_is_withheld(audit)
+    assert "including all those of 2 layers" in disclosure.what_is_withheld(audit)
     assert "withholds every amount" in disclosure.what_is_withheld(audit.query("layer == 'lone'"))
 
 
