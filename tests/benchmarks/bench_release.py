@@ -77,10 +77,11 @@ def avx2(bench):
 
 def aggregate(bench):
     links = pd.read_parquet(bench.paper).groupby(["source", "target"], as_index=False)["weight"].sum()
-    flows = bench.written(links.assign(layer="sum"))
+    flows = bench.written(links.assign(layer="dense"))
 
     def explain(version):
-        for input_file, layer in ((bench.small[0], "(all)"), (flows, "sum")):  # the first compiles
+        for input_file, layer in ((bench.small[0], "(all)"), (flows, "dense")):  # the first compiles
+            shutil.rmtree(bench.folder / version, ignore_errors=True)
             bench.triads("fit", input_file, "-o", version, version=version)
             measured = bench.triads("explain", version, "--layer", layer, "--triad", 5, version=version)
         return measured
