@@ -201,11 +201,12 @@ def hessian(probability: Floats, pairs: Floats, design: Floats, place: Ints, siz
 
 
 @kernel
-def add_tight_cuts(out: Ints, into: Ints, size: Ints, order: Ints, levels: Floats) -> None:
+def add_tight_cuts(out: Ints, into: Ints, size: Ints, order: Ints, most_held: Floats, levels: Floats) -> None:
     """Add levels for the rows and columns of a 0/1 matrix with an empty diagonal, from Fulkerson's (1960) bounds.
 
     The k largest rows hold at most sum_j min(in_j, k - [j is among them]) links. Where they hold exactly that,
     each column is either full within those rows or empty outside them. `order` sorts the classes by falling degrees.
+    `most_held[k]` is sum_j min(in_j, k), up to the largest degree, and rules out nearly all cuts at once.
     """
     rows = held = 0
     for cut in range(len(order) + 1):
@@ -213,6 +214,8 @@ def add_tight_cuts(out: Ints, into: Ints, size: Ints, order: Ints, levels: Float
             if not out[order[cut - 1]]:  # cuts among the empty rows add nothing
                 break
             rows, held = rows + size[order[cut - 1]], held + size[order[cut - 1]] * out[order[cut - 1]]
+            if most_held[min(rows, len(most_held)) - 1] > held:
+                continue
         room = 0
         for rank in range(len(order)):
             room += size[order[rank]] * min(into[order[rank]], rows - (rank < cut))

@@ -31,7 +31,8 @@ def levels_from_degrees(model: Model, degrees: Floats, sizes: Floats) -> Floats:
     out, into = (np.array([forward, backward])[:, :, : len(degrees)] @ degrees).astype(np.int64)
     orders, counts, levels = np.lexsort((-into, -out)), sizes.astype(np.int64), np.zeros((len(views), 2, len(sizes)))
     for view, order in enumerate(orders):
-        add_tight_cuts(out[view], into[view], counts, order, levels[view])
+        at_least = np.bincount(into[view], sizes, minlength=1)[::-1].cumsum()[::-1]
+        add_tight_cuts(out[view], into[view], counts, order, at_least.cumsum() - at_least[0], levels[view])
     return np.asarray(forward.T @ levels[:, 0] + backward.T @ levels[:, 1])
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from triads_cli.kernels.arrays import Index, Ints, Key
 from triads_cli.kernels.chain.link_table import LinkTable, ends_of, fetch, find, put, remove, state_of
+from triads_cli.kernels.intrinsics import mask_of
 from triads_cli.kernels.jit import inlined, kernel
 from triads_cli.kernels.patterns import IN, MUTUAL, NONE, OUT
 from triads_cli.kernels.streams import random_bits
@@ -168,14 +169,10 @@ def _try_trade(table: LinkTable, is_mutual: bool, first: np.uint64, second: np.u
     i, j, k, m = _nodes_at(table, first, second)
     e, f = first >> np.uint64(1), second >> np.uint64(1)
     across, back = find(table, i, m), find(table, k, j)
+    is_free = (across | back == NONE) & (i != m) & (k != j)
     # A bit for each two states in which other items can make way, so that one branch decides.
     exchanges = 1 << 5 * IN | 1 << 5 * (OUT if is_mutual else MUTUAL)
-    if (across | back == NONE) & (i != m) & (k != j):
-        remove(table, e, i, j)
-        remove(table, f, k, m)
-        put(table, e, is_mutual, i, m)
-        put(table, f, is_mutual, k, j)
-    elif table.by_pair and exchanges >> (4 * (across & 3) + (back & 3)) & 1:
+    if table.by_pair and exchanges >> (4 * (across & 3) + (back & 3)) & 1:
         state = across & 3
         remove(table, across >> 2, i, m)
         remove(table, back >> 2, k, j)
@@ -185,6 +182,13 @@ def _try_trade(table: LinkTable, is_mutual: bool, first: np.uint64, second: np.u
         put(table, f, is_mutual, k, j)
         put(table, across >> 2, state == MUTUAL, j if state == IN else i, i if state == IN else j)
         put(table, back >> 2, state == MUTUAL, m if state == IN else k, k if state == IN else m)
+    elif is_free or not (table.by_pair or table.buckets):
+        # In the simplest table a refused trade puts its items back, which costs less than a mispredicted branch.
+        swap = (j ^ m) & mask_of(is_free)
+        remove(table, e, i, j)
+        remove(table, f, k, m)
+        put(table, e, is_mutual, i, j ^ swap)
+        put(table, f, is_mutual, k, m ^ swap)
 
 
 @inlined
