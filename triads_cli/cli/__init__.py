@@ -9,11 +9,8 @@ from typing import Any
 import click
 
 from triads_cli import __version__
-from triads_cli.cli import motifs as triads
-from triads_cli.cli.compare import compare
-from triads_cli.cli.example import example
+from triads_cli.cli import general, motifs
 from triads_cli.cli.options import OrderedGroup
-from triads_cli.cli.plot import plot
 from triads_cli.cli.synergy import synergy
 from triads_cli.errors import TriadsError
 from triads_cli.pipeline.memory import tune_memory
@@ -50,7 +47,7 @@ class _Messages(logging.Formatter):
         return f"{'Warning: ' if record.levelno >= logging.WARNING else ''}{record.getMessage()}"
 
 
-def _print_any_name() -> None:
+def _write_utf8() -> None:
     """Write UTF-8 to files and pipes, where Windows would use a code page that lacks most of the world's letters."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -68,7 +65,7 @@ def main() -> None:
       triads example demo
       triads run demo/flows.csv -o demo/out
     """
-    _print_any_name()
+    _write_utf8()
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Messages())
     logging.getLogger("triads").handlers = [handler]
@@ -76,5 +73,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the runner pins it anyway; this spares starting the threads
 
 
-for command in (*triads.COMMANDS, synergy, plot, compare, example):
+for command in (*motifs.COMMANDS, synergy, general.plot, general.compare, general.example):
     main.add_command(command)

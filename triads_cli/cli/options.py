@@ -1,7 +1,8 @@
-"""Options that several commands share. Each leaves None when not given, so that the config can speak."""
+"""The options and stage commands that the analyses share. An option that is not given is None, so the config holds."""
 
 import logging
-from collections.abc import Callable
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -22,6 +24,8 @@ class OrderedGroup(click.Group):
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Combine options into one decorator. The help lists them in this order."""
+
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -30,12 +34,17 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def comma_list(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
-    return None if text is None else [item.strip() for item in text.split(",")]
+def comma_list(flag: str, text: str) -> Decorator:
+    """Make an option that takes names between commas."""
+
+    def split(_context: click.Context, _option: click.Parameter, names: str | None) -> list[str] | None:
+        return None if names is None else [name.strip() for name in names.split(",")]
+
+    return click.option(flag, metavar="LIST", callback=split, help=text)
 
 
 def switch(flag: str, name: str, value: Any, text: str) -> Decorator:
-    """A flag that sets `name` to `value`, and is otherwise silent."""
+    """Make a flag that sets `name` to `value`."""
     return click.option(flag, name, is_flag=True, help=text, callback=lambda _c, _o, on: value if on else None)
 
 
@@ -44,6 +53,7 @@ def _label_files(_context: click.Context, _option: click.Parameter, files: tuple
 
 
 def ensemble(samples: int, alpha: float) -> Decorator:
+    """Make the options for the ensembles, whose help shows these defaults."""
     return together(
         click.option("--samples", type=int, metavar="N", help=f"Networks in each ensemble.  [default: {samples}]"),
         click.option("--seed", type=int, metavar="N", help="Seed of all random draws.  [default: 0]"),
@@ -64,10 +74,52 @@ execution = together(
 )
 
 
-def given(config: Path | None, **options: Any) -> dict[str, Any]:
-    """The settings from the config and the options, named alike. Also applies `quiet`."""
+def given(config: Path | None = None, **options: Any) -> dict[str, Any]:
+    """Merge the config with the options, which bear the names of its settings, and apply `quiet` to the log."""
     from triads_cli.pipeline.settings import gather
 
     settings = gather(config, options)
     logging.getLogger("triads").setLevel(logging.WARNING if settings.get("quiet") else logging.INFO)
     return settings
+
+
+def stage_commands(
+    study: str,
+    helps: Mapping[str, tuple[str, str]],
+    reading: Decorator,
+    settings: Decorator,
+    take_inputs: Callable[[dict[str, Any]], tuple[Sequence[Sequence[Path]], dict[str, Any]]],
+) -> list[click.Command]:
+    """Make the commands run, fit, sample, count and report of one analysis.
+
+    `study` is its class as `module:name`, and `helps` has each command's short and long help. All five take the options
+    `settings`. The first two also take `reading`, which `take_inputs` removes from the chosen options, and returns as
+    the files of each input and the config's tables for them.
+    """
+
+    def command(stage: str) -> click.Command:
+        reads_input, (short_help, text) = stage in ("run", "fit"), helps[stage]
+
+        @click.command(stage, short_help=short_help, help=text)
+        @together(reading if reads_input else existing_out, settings)
+        def invoke(out: Path, **chosen: Any) -> None:
+            from triads_cli.pipeline import stages
+
+            analysis = pkgutil.resolve_name(study)
+            inputs, tables = take_inputs(chosen) if reads_input else ([], {})
+            merged = given(**chosen, **tables)
+            match stage:
+                case "run":
+                    stages.run(analysis, inputs, out, merged, show=click.echo)
+                case "fit":
+                    stages.fit(analysis, inputs, out, merged)
+                case "sample":
+                    stages.sample(analysis, out, merged)
+                case "count":
+                    stages.count(analysis, out, merged)
+                case "report":
+                    stages.report(analysis, out, merged, show=click.echo)
+
+        return invoke
+
+    return list(map(command, helps))

@@ -34,11 +34,38 @@ _analysis = options.together(
     options.labels,
     options.execution,
 )
+_lag = click.option(
+    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
+)
+_STAGE_HELPS = {
+    "run": (
+        "All four stages, without keeping the sampled networks.",
+        "Fit, sample, count and report in one go, without keeping the sampled networks.",
+    ),
+    "fit": (
+        "Stage 1: read the panels and fit each year's null model.",
+        "Read the panels, find each country's advantages and fit each year's null model.\n\n"
+        "The later stages take their settings from the folder.",
+    ),
+    "sample": (
+        "Stage 2: draw and store each year's ensemble.",
+        "Draw and store the ensembles of the years that the lags need. Options replace the settings stored in OUT.",
+    ),
+    "count": (
+        "Stage 3: set links and triples against the ensembles.",
+        "Count, in each year pair, the samples that reach each observed value. Options replace those stored in OUT.",
+    ),
+    "report": (
+        "Stage 4: test regions and links, and write the page.",
+        "Test regions and links, and write the tables and the page to OUT/report. Options replace those stored in OUT.",
+    ),
+}
 
 
-def _given_with_inputs(**chosen: Any) -> dict[str, Any]:
-    inputs: dict[str, Any] = {name: {"digits": chosen.pop(f"{kind}_digits")} for name, kind in _INPUTS.items()}
-    return options.given(**chosen, **inputs)
+def _take_panels(chosen: dict[str, Any]) -> tuple[list[tuple[Path, ...]], dict[str, Any]]:
+    """Remove the panels' files and digits, and return the latter as the tables [technologies] and [products]."""
+    tables = {name: {"digits": chosen.pop(f"{kind}_digits")} for name, kind in _INPUTS.items()}
+    return [chosen.pop(name) for name in _INPUTS], tables
 
 
 @click.group(cls=options.OrderedGroup, short_help="Technologies that go with success in products.")
@@ -56,69 +83,14 @@ def synergy() -> None:
     """
 
 
-@synergy.command(short_help="All four stages, without keeping the sampled networks.")
-@_reading
-@_analysis
-def run(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
-    """Fit, sample, count and report in one go, without keeping the sampled networks."""
-    from triads_cli.pipeline import stages
-    from triads_cli.pipeline.synergy.study import SynergyStudy
-
-    stages.run(SynergyStudy, [technologies, products], out, _given_with_inputs(**chosen), show=click.echo)
-
-
-@synergy.command(short_help="Stage 1: read the panels and fit each year's null model.")
-@_reading
-@_analysis
-def fit(technologies: tuple[Path, ...], products: tuple[Path, ...], out: Path, **chosen: Any) -> None:
-    """Read the panels, find each country's advantages and fit each year's null model.
-
-    The later stages take their settings from the folder.
-    """
-    from triads_cli.pipeline import stages
-    from triads_cli.pipeline.synergy.study import SynergyStudy
-
-    stages.fit(SynergyStudy, [technologies, products], out, _given_with_inputs(**chosen))
-
-
-@synergy.command(short_help="Stage 2: draw and store each year's ensemble.")
-@options.existing_out
-@_analysis
-def sample(out: Path, **chosen: Any) -> None:
-    """Draw and store the ensembles of the years that the lags need. Options replace the settings stored in OUT."""
-    from triads_cli.pipeline import stages
-    from triads_cli.pipeline.synergy.study import SynergyStudy
-
-    stages.sample(SynergyStudy, out, options.given(**chosen))
-
-
-@synergy.command(short_help="Stage 3: set links and triples against the ensembles.")
-@options.existing_out
-@_analysis
-def count(out: Path, **chosen: Any) -> None:
-    """Count, in each year pair, the samples that reach each observed value. Options replace those stored in OUT."""
-    from triads_cli.pipeline import stages
-    from triads_cli.pipeline.synergy.study import SynergyStudy
-
-    stages.count(SynergyStudy, out, options.given(**chosen))
-
-
-@synergy.command(short_help="Stage 4: test regions and links, and write the page.")
-@options.existing_out
-@_analysis
-def report(out: Path, **chosen: Any) -> None:
-    """Test regions and links, and write the tables and the page to OUT/report. Options replace those stored in OUT."""
-    from triads_cli.pipeline import stages
-    from triads_cli.pipeline.synergy.study import SynergyStudy
-
-    stages.report(SynergyStudy, out, options.given(**chosen), show=click.echo)
+_STUDY = "triads_cli.pipeline.synergy.study:SynergyStudy"
+for command in options.stage_commands(_STUDY, _STAGE_HELPS, _reading, _analysis, _take_panels):
+    synergy.add_command(command)
 
 
 @synergy.command(short_help="Rank every triple at one lag.")
 @options.existing_out
-@click.option(
-    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
-)
+@_lag
 @click.option("--top", type=int, default=1000, show_default=True, metavar="N", help="How many of the best to keep.")
 @options.config
 @options.labels
@@ -146,9 +118,7 @@ def scan(out: Path, lag: int | None, top: int, **chosen: Any) -> None:
     help="A code or a label. Give it twice.",
 )
 @click.option("--product", required=True, metavar="NAME", help="A code or a label.")
-@click.option(
-    "--lag", type=int, metavar="YEARS", help="From technology to product.  [default: the smallest of OUT's lags]"
-)
+@_lag
 def explain(out: Path, technologies: tuple[str, ...], product: str, lag: int | None) -> None:
     """Show the countries that hold neither technology, one or both, and test whether both give more than each alone.
 
