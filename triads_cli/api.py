@@ -87,7 +87,7 @@ def _source(data: Data) -> pd.DataFrame | list[Path]:
 
 
 def _given(config: File | None, settings: dict[str, Any]) -> dict[str, Any]:
-    """Also takes what is natural in a notebook: NumPy's numbers, one name for a list of them, a path for `labels`."""
+    """Merge the config with the keywords, which may give a list of names as one text, and `labels` as a path."""
     for name, value in settings.items():
         if name == "labels" and isinstance(value, str | os.PathLike):
             settings[name] = [{"file": os.fspath(value)}]
@@ -111,6 +111,7 @@ def _as_python_warnings() -> Iterator[None]:
 
 
 def _tables(out: File | None, analyse: Callable[[Path], None]) -> Tables:
+    """Run the analysis in `out`, or in a temporary folder, and read its complete tables."""
     with _as_python_warnings(), ExitStack() as stack:
         folder = Path(out or stack.enter_context(TemporaryDirectory(prefix="triads-")))
         try:

@@ -10,7 +10,7 @@ _WIDEST_CELL = 60
 
 def quoted(text: str) -> str:
     """Quote a cell or a name, cut short enough for a message."""
-    return json.dumps(text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "...", ensure_ascii=False)
+    return json.dumps(_shortened(text), ensure_ascii=False)
 
 
 def listing(texts: Iterable[str], most: int = 8) -> str:
@@ -54,11 +54,14 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     )
 
 
+def _shortened(text: str) -> str:
+    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         # A control character in a name must not steer the terminal.
-        text = "".join(character if character.isprintable() else " " for character in value)
-        return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+        return _shortened("".join(character if character.isprintable() else " " for character in value))
     if value is None or value != value:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.3g}"

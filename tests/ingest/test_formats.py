@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from triads_cli.ingest.readers import open_table
-from triads_cli.ingest.readers.text import owned_by_arrow
+from triads_cli.ingest.readers.delimited import owned_by_arrow
 from triads_cli.ingest.spec import Request, TableSpec
 
 HEADER = ["layer", "source", "target", "weight"]
@@ -159,7 +159,7 @@ def test_a_late_accent_is_read(flows, encoding):
 
 
 def test_an_accent_beyond_the_examined_part_is_utf8_or_refused(flows, refusal, monkeypatch):
-    monkeypatch.setattr("triads_cli.ingest.readers.text._EXAMINED", 1000)
+    monkeypatch.setattr("triads_cli.ingest.readers.delimited._EXAMINED", 1000)
     content = "source,target\n" + "".join(f"n{number},m\n" for number in range(5000)) + "Côte,m\n"
     assert "Côte" in flows(content).node_names
     assert "--encoding cp1252" in refusal(content.encode("cp1252"))

@@ -1,5 +1,6 @@
 """Writes synthetic data to try the commands on."""
 
+import filecmp
 import shutil
 import tempfile
 from pathlib import Path
@@ -34,8 +35,8 @@ Below about 100 industries, a planted motif may be too weak to find.
 
 def write_examples(folder: Path, industries: int, layers: int, seed: int) -> None:
     """Write all the example's files. Nothing is written if the folder has another file under one of their names."""
-    with tempfile.TemporaryDirectory() as name:
-        draft = Path(name)
+    with tempfile.TemporaryDirectory() as temporary:
+        draft = Path(temporary)
         flows, planted = economy(industries, layers, seed)
         flows.to_csv(draft / "flows.csv", index=False)
         planted.to_csv(draft / "planted.csv", index=False)
@@ -46,14 +47,10 @@ def write_examples(folder: Path, industries: int, layers: int, seed: int) -> Non
         write_panels(draft, seed)
         (draft / "README.md").write_text(_README.format(industries=industries, layers=layers, seed=seed))
 
-        files = sorted(draft.iterdir())
-        changed = [file for file in files if not _is_same(file, folder / file.name)]
-        if taken := [file.name for file in changed if (folder / file.name).exists()]:
+        names = [file.name for file in draft.iterdir()]
+        _, different, absent = filecmp.cmpfiles(draft, folder, names, shallow=False)
+        if taken := [name for name in sorted(different + absent) if (folder / name).exists()]:
             raise InputError(f"{folder} already has other {', '.join(taken)}. Choose another folder, or delete them.")
         folder.mkdir(parents=True, exist_ok=True)
-        for file in changed:
-            shutil.move(file, folder / file.name)
-
-
-def _is_same(new: Path, old: Path) -> bool:
-    return old.is_file() and old.read_bytes() == new.read_bytes()
+        for name in absent:
+            shutil.move(draft / name, folder / name)

@@ -42,7 +42,7 @@ _CENTRE = (-30.0, -120.0)  # of an invented island in the open Pacific
 
 
 def industry_table(industries: int, seed: int) -> pd.DataFrame:
-    """Each industry's name as `node`, its region as `group`, and its `latitude` and `longitude`."""
+    """Make a table of each industry's name as `node`, its region as `group`, and its `latitude` and `longitude`."""
     rng, region = np.random.default_rng([seed, 1]), np.arange(industries) // len(_TRADES)
     centres = rng.uniform(-3, 3, (len(_PLACES), 2))
     centres[:5] = (2, 0), (-2, 0), (0, 2), (0, -2), (0, 0)
@@ -54,7 +54,7 @@ def industry_table(industries: int, seed: int) -> pd.DataFrame:
 
 
 def economy(industries: int, layers: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The flows, and a list of what was planted. The other layers are draws from the null models."""
+    """Make the flows, and a list of what was planted. The other layers are draws from the null models."""
     rng = np.random.default_rng(seed)
     table = industry_table(industries, seed)
     commodities = [f"{base} ({grade})" if grade else base for grade, base in product(_GRADES, _COMMODITIES)][:layers]
@@ -64,14 +64,10 @@ def economy(industries: int, layers: int, seed: int) -> tuple[pd.DataFrame, pd.D
     flows, planted = [], []
     for index, (commodity, share) in enumerate(zip(commodities, shares, strict=True)):
         is_planted = index % 20 < len(_PLANTED)
-        nodes = min(
-            max(
-                round(share * industries),
-                100 if is_planted or index == _LOCAL_LAYER else industries // 4 if industries < 200 else 8,
-                3,
-            ),
-            industries,
-        )
+        fewest = max(industries // 4, 3) if industries < 200 else 8
+        if is_planted or index == _LOCAL_LAYER:
+            fewest = 100  # or the motif would be too weak to find
+        nodes = min(max(round(share * industries), fewest), industries)
         members = rng.choice(industries, nodes, replace=False, p=size**0.5 / (size**0.5).sum())
         # Among large hubs every triad is common, which would drown the planted ones.
         sizes = size[members] ** (0.2 if is_planted else 1)
@@ -90,13 +86,12 @@ def economy(industries: int, layers: int, seed: int) -> tuple[pd.DataFrame, pd.D
                 weight += links_in(weight, triad) * rng.uniform(5, 10, weight.shape) * weight[weight > 0].mean()
             planted.append((commodity, statistic, triad, what))
         flows.append(_flows_of(commodity, weight * rng.lognormal(6, 1), table, members))
-    return pd.concat(flows, ignore_index=True), pd.DataFrame(
-        planted, columns=["layer", "statistic", "triad", "planted"]
-    )
+    columns = ["layer", "statistic", "triad", "planted"]
+    return pd.concat(flows, ignore_index=True), pd.DataFrame(planted, columns=columns)
 
 
 def economy_by_year(industries: int, seed: int) -> pd.DataFrame:
-    """The flows of two layers whose links mostly last from year to year.
+    """Make the flows of two layers whose links mostly last from year to year.
 
     Cement's links depend on distance alone. Timber's do not, and it gains more one-way cycles every year from 2020.
     """
@@ -117,7 +112,7 @@ def economy_by_year(industries: int, seed: int) -> pd.DataFrame:
 
 
 def structureless(rng: np.random.Generator, size: Floats, links: float, reciprocity: float = 0) -> Floats:
-    """A draw from the null models themselves, for nodes of these sizes, with about this many links.
+    """Draw a layer from the null models themselves, for nodes of these sizes, with about this many links.
 
     With `reciprocity` 0 it is a draw from both. Otherwise about that share of the links is in mutual pairs,
     which only the reciprocal model expects.
@@ -144,7 +139,7 @@ def plant(rng: np.random.Generator, weight: Floats, number: int, copies: int) ->
 
 
 def links_in(weight: Floats, number: int) -> Bools:
-    """Which links lie in a closed triad of this type."""
+    """Mark the links that lie in a closed triad of this type."""
     linked, triad = weight > 0, TRIADS[number - 1]
     state = linked + 2 * linked.T
     member = np.zeros_like(linked)
@@ -155,7 +150,7 @@ def links_in(weight: Floats, number: int) -> Bools:
 
 
 def _odds_for(pull: Floats, links: float) -> Floats:
-    """Odds in proportion to `pull` that give this many links on average."""
+    """Find odds in proportion to `pull` that give this many links on average."""
     np.fill_diagonal(pull, 0)
     links = min(links, 0.95 * len(pull) * (len(pull) - 1))
     odds = pull * (links / pull.sum())
@@ -165,13 +160,13 @@ def _odds_for(pull: Floats, links: float) -> Floats:
 
 
 def _distances(industries: pd.DataFrame) -> Floats:
-    """In degrees of latitude, on a flat map."""
+    """Measure the distances between industries, in degrees of latitude on a flat map."""
     places = industries[["latitude", "longitude"]].to_numpy() * (1, np.cos(np.radians(_CENTRE[0])))
     return np.asarray(np.linalg.norm(places[:, None] - places, axis=2) + 0.01)
 
 
 def _gravity(rng: np.random.Generator, closeness: Floats) -> tuple[Floats, Floats]:
-    """The probability of each link and its weight, which both rise with the sizes of its ends and their closeness."""
+    """Return each link's probability and weight, which both rise with the sizes of its ends and their closeness."""
     pull = closeness * np.outer(*rng.lognormal(0, 0.5, (2, len(closeness))))
     odds = _odds_for(pull, 4.5 * len(pull))
     return odds / (1 + odds), np.sqrt(pull) * rng.lognormal(0, 0.8, pull.shape)

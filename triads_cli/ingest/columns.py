@@ -15,7 +15,7 @@ from triads_cli.text import listing, quoted
 
 
 def find_column(table: Table, wanted: str | int) -> int | None:
-    """The position from 0 of a column given by name or by position from 1. A heading such as 2017 is a name too."""
+    """Find the position from 0 of a column given by name or by position from 1. A heading such as 2017 is a name."""
     if isinstance(wanted, int) and 1 <= wanted <= len(table.headings):
         return wanted - 1
     name = as_text(wanted)
@@ -77,7 +77,7 @@ def _check_roles(request: Request, optional: Collection[str]) -> None:
 
 
 def refuse_left_over(table: Table, request: Request, absent: Collection[str], taken: Collection[int]) -> None:
-    """A role may silently have no column only if no column is left that could be it under another name."""
+    """Refuse to leave a role without a column, unasked, while a column is left that could play it."""
     doubtful = [role for role in absent if role not in request.spec.columns]
     unused = [position for position in range(len(table.headings)) if position not in {*taken, *table.joined}]
     if not doubtful or not unused:
@@ -116,7 +116,7 @@ def _refuse_shared_columns(table: Table, request: Request, found: dict[str, int]
 
 
 def refuse_data_as_header(table: Table, request: Request, found: dict[str, int], codes: Sequence[Codes] = ()) -> None:
-    """With columns given by position, nothing else would show that a row of data was taken for the header."""
+    """Refuse a header that looks like data. With columns given by position, nothing else would show it."""
     for role, position in found.items():
         heading = table.headings[position]
         by_position = table.has_header_row and str(request.spec.columns.get(role)) == str(position + 1)
@@ -164,7 +164,7 @@ def refuse_implied_values(table: Table, condition: Condition, column: Codes, req
 
 
 def nothing_matches(name: str, held: Mapping[Condition, list[str]]) -> InputError:
-    """`held` has, for each condition, the values of its column in the table of this name."""
+    """Make the error for conditions that no row meets. `held` has their columns' values in the table `name`."""
     by_column = {condition.column: codes for condition, codes in held.items()}
     contents = "; ".join(f"{quoted(column)} holds {_shown(codes)}" for column, codes in by_column.items())
     return InputError(
@@ -174,7 +174,7 @@ def nothing_matches(name: str, held: Mapping[Condition, list[str]]) -> InputErro
 
 
 def check_values_occur(held: Mapping[Condition, set[str]], request: Request) -> None:
-    """`held` has, for each condition, the values of its column in all files."""
+    """Warn of a condition whose value never occurs, or refuse it as a slip. `held` has its column's values."""
     for condition, codes in held.items():
         if condition.value in codes:
             continue

@@ -96,7 +96,7 @@ def read_flows(sources: Sources, spec: InputSpec) -> Flows:
 
 
 def _runs(numbers: Ints) -> tuple[Ints, Ints]:
-    """The distinct values of a sorted array, and how often each occurs."""
+    """Return the distinct values of a sorted array, and how often each occurs."""
     starts = np.flatnonzero(np.concatenate([np.ones(min(len(numbers), 1), bool), numbers[1:] != numbers[:-1]]))
     return numbers[starts], np.diff(starts, append=len(numbers))
 
@@ -112,7 +112,7 @@ def _refuse_too_many(rows: Rows, request: InputRequest) -> None:
 
 
 def _without_reserved_name(rows: Rows) -> Rows:
-    """A layer `(all)` that the user keeps must not pass for the aggregate that the analysis makes."""
+    """Rename a layer `(all)` that the user keeps, lest it pass for the aggregate that the analysis makes."""
     layers, name = rows["layer"], AGGREGATE
     if name not in layers.categories:
         return rows
@@ -134,7 +134,7 @@ def in_natural_order(periods: Iterable[str]) -> list[str]:
 
 
 def _by_parts(period: str) -> list[tuple[int, str]]:
-    """The year, the month if it is named, and then the other numbers and words as they come."""
+    """Make a sort key of the year, the month if it is named, and then the other numbers and words as they come."""
     parts = re.findall(r"\d+|[^\W\d_]+", period.casefold())
     months = [part for part in parts if part in _MONTH_NUMBERS]
     years = [part for part in parts if part.isdecimal() and len(part) == 4]

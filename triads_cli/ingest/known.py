@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.codes import case_twins, coded, holds, loosely, on_common_names, positions_in, used
 from triads_cli.ingest.columns import assign_roles, refuse_data_as_header
 from triads_cli.ingest.readers import open_table
-from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, reach
+from triads_cli.ingest.readers.cells import NO_CODE, reach
 from triads_cli.ingest.readers.numbers import parse_numbers
 from triads_cli.ingest.readers.tables import Table
 from triads_cli.ingest.spec import Request, TableSpec, folded
@@ -71,10 +70,10 @@ def _read(
     texts: Sequence[str] = (),
     numbers: Sequence[str] = (),
 ) -> tuple[Table, pd.DataFrame]:
-    """The complete and unique rows of these nodes, sorted, with positions among `nodes` in the columns `ends`."""
+    """Read the rows of these nodes, complete, unique and sorted. The columns `ends` get positions among `nodes`."""
     request = Request(spec, section, (*ends, *texts, *numbers))
     table = open_table(source, request)
-    request = Request(structs.replace(spec, columns=_evident_columns(table, request)), section, request.roles)
+    request = request.with_settings(columns=_evident_columns(table, request))
     at = assign_roles(table, request)
     codes, cells = table.read([at[role] for role in (*ends, *texts)], [at[role] for role in numbers])
     wanted, *written = on_common_names([coded(nodes), *codes[: len(ends)]])
@@ -84,7 +83,7 @@ def _read(
         | {role: parse_numbers(column, table, request) for role, column in zip(numbers, cells, strict=True)}
     )
     for role, column in zip(texts, codes[len(ends) :], strict=True):
-        rows[role] = pd.Series(column).mask(holds(column, {"", *SPREADSHEET_ERRORS}.__contains__))
+        rows[role] = pd.Series(column).mask(holds(column, NO_CODE.__contains__))
     absent = [nodes[position] for position in np.setdiff1d(np.arange(len(nodes)), rows[ends].to_numpy())]
     further = sorted(set(used(*written)) - set(wanted))
     if absent:
@@ -95,20 +94,22 @@ def _read(
     rows = rows[(rows[ends] >= 0).all(axis=1)]
     if len(ends) > 1:
         rows = rows[rows["source"] != rows["target"]]
-    for row in rows.index[rows.duplicated(ends)][:1]:
+    if len(repeats := rows.index[rows.duplicated(ends)]):
+        row = repeats[0]
         repeated = " to ".join(quoted(column[row]) for column in written)
         raise InputError(
             f"{table.place(row)} repeats the {'pair' if len(ends) > 1 else 'node'} {repeated}. Keep one row."
         )
     for role in (*texts, *numbers):
-        for row in rows.index[rows[role].isna()][:1]:
+        if len(missing := rows.index[rows[role].isna()]):
+            row = missing[0]
             problem = "is missing" if role in texts else "is missing, or is not a number"
             raise InputError(f"{table.place(row)}: the {role} of {quoted(written[0][row])} {problem}. Fill it in.")
     return table, rows.sort_values(ends)
 
 
 def _evident_columns(table: Table, request: Request) -> dict[str, str | int | bool]:
-    """The user's columns, and those that leave no doubt: lat and lon, or just as many columns as there are roles."""
+    """Add to the user's columns those that leave no doubt: lat and lon, or just as many as there are roles."""
     headings = list(map(folded, table.headings))
     columns = {role: name for role, names in _OTHER_HEADINGS.items() for name in names if name in headings}
     usual = {role: name for role, name in columns.items() if role in request.roles and role not in headings}
@@ -122,7 +123,7 @@ def _evident_columns(table: Table, request: Request) -> dict[str, str | int | bo
 
 
 def _respelling(nodes: Sequence[str], codes: Sequence[str]) -> str:
-    """Advice on the first of these codes that differs from a node only by letter case or leading zeros, if any."""
+    """Advise on the first of these codes that differs from a node only by letter case or leading zeros, if any."""
     spellings = {loosely(code): code for code in codes}
     for node in nodes:
         if code := spellings.get(loosely(node)):

@@ -33,7 +33,7 @@ class _CodeList:
     names: dict[str, str]
 
     def match(self, codes: set[str]) -> dict[str, str]:
-        """The names of these codes. `1` finds `01` only if neither side has another code that differs by zeros."""
+        """Name these codes. `1` finds `01` only if neither side has another code that differs by zeros."""
         listed, asked = Counter(map(unpadded, self.names)), Counter(map(unpadded, codes))
         loose = {key: name for code, name in self.names.items() if listed[key := unpadded(code)] == asked[key] == 1}
         return {code: name for code in codes if (name := self.names.get(code) or loose.get(unpadded(code)))}
@@ -46,12 +46,12 @@ class Labels:
     files: Sequence[Sequence[_CodeList]] = ()
 
     def name(self, kind: str, codes: Sequence[str]) -> list[str]:
-        """The name of each code, or the code itself. Pass all codes of a kind at once: they decide among sheets."""
+        """Return each code's name, or else the code. Pass all codes of a kind at once: they decide among sheets."""
         names = self._names(kind, codes)
         return [names.get(code, code) for code in codes]
 
     def unnamed(self, kind: str, codes: Sequence[str]) -> list[str]:
-        """The codes that found no name; none if no table applies to this kind."""
+        """List the codes that found no name; none if no table applies to this kind."""
         if not any(_applying(lists, kind) for lists in self.files):
             return []
         names = self._names(kind, codes)
@@ -76,6 +76,7 @@ def _disagree(one: dict[str, str], other: dict[str, str]) -> bool:
 
 
 def read_labels(specs: Sequence[LabelSpec]) -> Labels:
+    """Read the code lists of every sheet of these files."""
     return Labels([list(_read_file(spec)) for spec in specs])
 
 
@@ -115,7 +116,7 @@ def _read_table(table: Table, sheet: str, spec: LabelSpec, request: Request) -> 
 
 
 def _positions(table: Table, request: Request) -> dict[str, int]:
-    """The columns that the user gave or that bear their role's name; else the likeliest by heading and order."""
+    """Find the columns that the user gave or that bear their role's name; else the likeliest by heading and order."""
     guessable = ("code", "name") if len(list(filter(None, table.headings)) or table.headings) > 1 else ()
     positions = assign_roles(table, request, optional=(*guessable, "kind"))
     for role, pattern in (("code", _CODE_HEADING), ("name", _NAME_HEADING)):

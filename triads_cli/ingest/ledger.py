@@ -12,7 +12,7 @@ import pandas as pd
 from msgspec import Struct
 
 from triads_cli.data.arrays import Bools, Floats, Index, Ints
-from triads_cli.ingest.codes import Codes, coded, combined, on_common_names
+from triads_cli.ingest.codes import Codes, coded, combined, holds, on_common_names
 from triads_cli.ingest.readers.tables import Table
 
 _MOST_CLASSES = 6_000  # different values in the first 20,000 rows of a column that classifies
@@ -76,6 +76,19 @@ class Rows:
     def period_numbers(self) -> Ints:
         return self.numbers(["period", "year"])
 
+    def holding(self, columns: Iterable[str], test: Callable[[str], object]) -> Bools:
+        """Mark the rows in which the code of any of these columns passes a test. Absent columns are skipped."""
+        marked = np.zeros(len(self), bool)
+        for column in columns:
+            if column in self:
+                marked |= holds(self[column], test)
+        return marked
+
+    def heading(self, role: str) -> str:
+        """Return the heading of a role's column in the first file, or "" if it has no such column."""
+        file = self.files[0]
+        return file.table.heading(file.positions[role]) if role in file.positions else ""
+
     @property
     def value(self) -> Floats:
         return self.frame["value"].to_numpy()
@@ -130,6 +143,7 @@ class Rows:
         return replace(self, frame=self.frame.assign(**columns))
 
     def noting(self, *losses: Entry) -> "Rows":
+        """Add lines to the ledger."""
         return replace(self, losses=(*self.losses, *losses))
 
     def drop(self, reasons: Mapping[str, Bools]) -> "Rows":
@@ -179,7 +193,7 @@ class Rows:
 
 
 def _sort(key: Ints) -> tuple[Ints, Ints]:
-    """The stable order of non-negative keys, and the keys in that order. Overwrites `key`."""
+    """Return the stable order of non-negative keys, and the keys in that order. Overwrites `key`."""
     row_bits = len(key).bit_length()
     if int(key.max()).bit_length() + row_bits > 63:
         order = key.argsort(kind="stable")

@@ -9,12 +9,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest import columns as roles
-from triads_cli.ingest.checks.doubts import refuse_declared_undirected
+from triads_cli.ingest import columns
+from triads_cli.ingest.checks import refuse_declared_undirected
 from triads_cli.ingest.codes import Codes, constant, holds, is_total_name, on_common_names, used
 from triads_cli.ingest.ledger import File, Rows
 from triads_cli.ingest.publishers import Download, recognise
@@ -54,16 +53,21 @@ class _Read:
     rejected: Bools  # by `where`
     held: dict[Condition, list[str]]  # the values in each condition's column
 
+    def column(self, name: str) -> Codes:
+        """Return a column of codes, which is empty if only other files have it."""
+        return self.codes[name] if name in self.codes else constant("", len(self.value))
+
 
 def load(sources: Sources, request: InputRequest) -> Loaded:
     """Read all files, and keep the rows that the user and the publisher select. Without values, each row counts 1."""
     request = replace(request, is_download=lambda headings: recognise(_in_long_form(headings), request))
     tables, others = _open(sources, request)
-    publishers = [recognise(table.headings, request) for _, table in tables]
-    download = Download(publishers[0], request) if publishers[0] else None
-    if any(publisher is not publishers[0] for publisher in publishers):
-        odd = next(table for (_, table), kind in zip(tables, publishers, strict=True) if kind is not publishers[0])
-        raise InputError(f"{tables[0][1].name} and {odd.name} are not the same kind of download. Analyse them apart.")
+    _, first = tables[0]
+    publisher = recognise(first.headings, request)
+    for _, table in tables[1:]:
+        if recognise(table.headings, request) is not publisher:
+            raise InputError(f"{first.name} and {table.name} are not the same kind of download. Analyse them apart.")
+    download = Download(publisher, request) if publisher else None
     files = [_read(table, name, request, download) for name, table in tables]
     _check_together(files, request, download)
     rows = _selected(files, download.request_for() if download else request)
@@ -74,7 +78,7 @@ def load(sources: Sources, request: InputRequest) -> Loaded:
 
 
 def _open(sources: Sources, request: InputRequest) -> tuple[list[tuple[str, Table]], list[Table]]:
-    """The tables of data, each with the name that stands for its layer if it has no such column, and all others."""
+    """Open the tables of data, each with the name of its layer if it has no such column, and all other tables."""
     if isinstance(sources, pd.DataFrame):
         return [(request.section, open_table(sources, request))], []
     paths = list(map(Path, sources))
@@ -106,13 +110,14 @@ def _in_long_form(headings: Sequence[str]) -> Sequence[str]:
 
 
 def _with_rows_of_periods(table: Table) -> Table:
-    """Eurostat's TSV files, of any subject, are read under the headings of its CSV files."""
+    """Give a TSV file of Eurostat's, on any subject, the rows and headings of its CSV file."""
     if _has_eurostat_periods(table.headings) and (periods := periods_among(table.headings, EUROSTAT_PERIODS.pattern)):
         return PeriodsAcross(table, periods, EUROSTAT_PERIODS.period, EUROSTAT_PERIODS.value)
     return table
 
 
 def _read(table: Table, name: str, request: InputRequest, download: Download | None) -> _Read:
+    """Read the columns of one table that the roles, the conditions and the publisher's entry need."""
     if table.footer:
         request.notes.append(f"{table.name}: the lines from {quoted(table.footer)} on were taken for a footer.")
     if download:
@@ -121,17 +126,17 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
     elif request.is_network:
         refuse_declared_undirected(table, request)
         # Only the user can tell whether periods are to be kept apart.
-        request = replace(request, spec=structs.replace(request.spec, columns={"period": False} | request.spec.columns))
+        request = request.with_settings(columns={"period": False} | request.spec.columns)
     if request.matrix:
         table = Matrix(table, request)
-    table = roles.with_joined_codes(table, request)
-    positions = roles.assign_roles(table, request, request.optional)
-    conditions = roles.locate_conditions(table, request, positions)
+    table = columns.with_joined_codes(table, request)
+    positions = columns.assign_roles(table, request, request.optional)
+    conditions = columns.locate_conditions(table, request, positions)
     on_columns = {condition: at for condition, at in conditions.items() if isinstance(at, int)}
     if request.spec.year is None:
         fixed = [position for condition, position in on_columns.items() if condition.operator == "="]
         absent = [role for role in request.optional if role not in positions]
-        roles.refuse_left_over(table, request, absent, taken=[*positions.values(), *fixed])
+        columns.refuse_left_over(table, request, absent, taken=[*positions.values(), *fixed])
 
     keys = {role: positions[role] for role in request.roles[:-1] if role in positions}
     named = keys | (download.extra_columns(table) if download else {})
@@ -139,9 +144,9 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
         named[request.value_role] = positions[request.value_role]
     wanted = sorted({*named.values(), *on_columns.values()})
     found, cells = table.read(wanted, [positions[request.value_role]] if request.value_role in positions else [])
-    columns, count = dict(zip(wanted, found, strict=True)), len(found[0])
-    codes = {name: columns[position] for name, position in named.items()}
-    roles.refuse_data_as_header(table, request, positions, [codes[role] for role in keys])
+    read, count = dict(zip(wanted, found, strict=True)), len(found[0])
+    codes = {name: read[position] for name, position in named.items()}
+    columns.refuse_data_as_header(table, request, positions, [codes[role] for role in keys])
 
     value = parse_numbers(cells[0], table, request) if cells else np.ones(count)
     blank = np.isnan(value) if cells else np.ones(count, bool)
@@ -153,17 +158,18 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
         codes = download.completed(codes, table)
     elif request.spec.missing != "drop":
         for condition, position in on_columns.items():
-            roles.refuse_implied_values(table, condition, columns[position][~blank], request)
-    tested = {at: columns[at] if isinstance(at, int) else codes[at] for at in conditions.values()}
+            columns.refuse_implied_values(table, condition, read[position][~blank], request)
+    tested = {at: read[at] if isinstance(at, int) else codes[at] for at in conditions.values()}
     held = {condition: used(tested[at]) for condition, at in conditions.items()}
     codes.pop(request.value_role, None)
     role, stand_in = ("layer", name) if request.is_network else ("year", str(request.spec.year))
     if role not in codes:
         codes[role] = constant(stand_in, count)
-    return _Read(table, positions, codes, value, blank, roles.rejected(conditions, tested, count), held)
+    return _Read(table, positions, codes, value, blank, columns.rejected(conditions, tested, count), held)
 
 
 def _check_together(files: Sequence[_Read], request: InputRequest, download: Download | None) -> None:
+    """Refuse files of which only some have values, or whose names would make the same layer."""
     role = request.value_role
     weighted = {role in file.positions: file.table.name for file in files}
     if len(weighted) > 1:
@@ -183,6 +189,7 @@ def _check_together(files: Sequence[_Read], request: InputRequest, download: Dow
 
 
 def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
+    """Join the files, and drop the rows outside `where`, `code_length` and an input-output table's block."""
     *starts, count = accumulate((len(file.value) for file in files), initial=0)
     blank = np.concatenate([file.blank for file in files])
     codes = _joined_codes(files, request)
@@ -200,9 +207,9 @@ def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
     if blank.any():
         rows, unwanted = rows.select(~blank), unwanted[~blank]
     if unwanted.all():
-        raise roles.nothing_matches(files[0].table.name, files[0].held)
+        raise columns.nothing_matches(files[0].table.name, files[0].held)
     held = {condition: {code for file in files for code in file.held[condition]} for condition in files[0].held}
-    roles.check_values_occur(held, request)
+    columns.check_values_occur(held, request)
     if length := request.spec.code_length:
         commodities = rows["commodity" if "commodity" in rows else request.commodity_role]
         unwanted |= holds(commodities, lambda code: len(code) != length)
@@ -216,17 +223,12 @@ def _selected(files: Sequence[_Read], request: InputRequest) -> Rows:
 
 
 def _joined_codes(files: Sequence[_Read], request: InputRequest) -> dict[str, Codes]:
-    """The columns of all files under one another. Sources and targets share their categories."""
+    """Put the columns of all files under one another. Sources and targets share their categories."""
     names = dict.fromkeys(name for file in files for name in file.codes)
     ends = request.kinds.get("node", ())
     joined: dict[str, Codes] = {}
     for group in [ends, *((name,) for name in names if name not in ends)]:
-        columns = [
-            file.codes[name] if name in file.codes else constant("", len(file.value))
-            for name in group
-            for file in files
-        ]
-        pieces = iter(on_common_names(columns))
+        pieces = iter(on_common_names([file.column(name) for name in group for file in files]))
         joined |= {name: pd.api.types.union_categoricals([next(pieces) for _ in files]) for name in group}
     return joined
 
@@ -245,7 +247,7 @@ def _outside_the_block(rows: Rows, request: InputRequest) -> dict[str, Bools]:
     if only_rows.any() or only_columns.any():
         only_rows |= holds(rows["source"], _MARGIN.fullmatch)
         only_columns |= holds(rows["target"], _MARGIN.fullmatch)
-    totals = holds(rows["source"], is_total_name) | holds(rows["target"], is_total_name)
+    totals = rows.holding(["source", "target"], is_total_name)
     if request.spec.totals in ("keep", "refuse"):
         totals &= only_rows | only_columns
     if (only_rows | only_columns | totals).any():

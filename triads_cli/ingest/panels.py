@@ -61,7 +61,7 @@ def read_panel(sources: Sources, spec: InputSpec, name: str) -> Panel:
 
 
 def _with_years(rows: Rows, request: InputRequest) -> Rows:
-    """Years in one spelling, which sorts as numbers do, and only the year that the user chose, if any."""
+    """Write the years with four digits, so that they sort, and keep only the year that the user chose, if any."""
     spec = request.spec
     if spec.totals == "drop":
         rows = rows.drop({"totals": holds(rows["year"], is_total_name)})

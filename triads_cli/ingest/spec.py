@@ -4,11 +4,11 @@ import json
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from triads_cli.errors import InputError
 from triads_cli.text import quoted
@@ -111,7 +111,7 @@ def combined_conditions(old: Sequence[str], new: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Request:
-    """Any table: the user's settings for it, and the roles that its columns play. It collects what there is to tell."""
+    """The user's settings for one table and the roles that its columns play. It collects the notes and warnings."""
 
     spec: TableSpec
     section: str  # of the config, for messages
@@ -124,8 +124,12 @@ class Request:
     def matrix(self) -> bool:
         return isinstance(self.spec, InputSpec) and self.spec.matrix
 
+    def with_settings(self, **changes: Any) -> Self:
+        """Return a request with other settings, which adds to the same notes and warnings."""
+        return replace(self, spec=structs.replace(self.spec, **changes))
+
     def recognised(self, headings: Sequence[str]) -> int:
-        """How many of the wanted columns these headings name."""
+        """Count the wanted columns that these headings name. A publisher's download has them all."""
         if self.matrix or not self.spec.header:
             return 0
         wanted = [name for role in self.roles if isinstance(name := self.spec.columns.get(role, role), str)]
@@ -133,7 +137,7 @@ class Request:
         return len(parts & set(map(folded, headings))) + len(self.roles) * bool(self.is_download(headings))
 
     def option(self, key: str, value: str | float) -> str:
-        """A setting as the user would type it: a flag for the flows, a config key for every other table."""
+        """Write a setting as the user would type it: a flag for the flows, a config key for every other table."""
         if self.section != "flows":
             setting = json.dumps([value] if key == "where" else value, ensure_ascii=False)
             is_list = isinstance(self.spec, LabelSpec | ConcordanceSpec)
@@ -153,7 +157,7 @@ class Request:
 
 @dataclass(frozen=True)
 class InputRequest(Request):
-    """The flows or a panel. Its roles are the keys of a row, in sorting order, and last its value."""
+    """The request for the flows or a panel. Its roles are the keys of a row, in sorting order, and last its value."""
 
     spec: InputSpec
     optional: tuple[str, ...]  # the roles that need no column

@@ -1,20 +1,25 @@
-"""The steps from loaded rows to sorted, unique rows with positive values, in their order."""
+"""The steps from loaded rows to sorted, unique rows with positive values, and the shorter checks among them."""
+
+import re
+from collections.abc import Iterable
 
 import numpy as np
 
-from triads_cli.data.arrays import Bools
+from triads_cli.data.arrays import Bools, Ints
 from triads_cli.errors import InputError
-from triads_cli.ingest.checks.doubts import refuse_cutting, refuse_undirected, warn_of_letter_case
 from triads_cli.ingest.checks.repeats import without_repeats
 from triads_cli.ingest.checks.totals import refuse_mixed_levels, without_named_totals, without_summed_totals
-from triads_cli.ingest.codes import holds, renamed
-from triads_cli.ingest.concordances import apply_concordance, read_concordance
+from triads_cli.ingest.codes import case_twins, holds, parents, renamed, used
+from triads_cli.ingest.concordances import apply_concordance
 from triads_cli.ingest.ledger import Rows
-from triads_cli.ingest.readers.cells import SPREADSHEET_ERRORS, as_text
+from triads_cli.ingest.readers.cells import NO_CODE, SPREADSHEET_ERRORS, as_text
+from triads_cli.ingest.readers.tables import Table
 from triads_cli.ingest.spec import InputRequest
 from triads_cli.text import listing, quoted
 
-_NO_CODE = {"", *SPREADSHEET_ERRORS}
+# How KONECT, SNAP and Matrix Market say so.
+_UNDIRECTED = re.compile(r"%+\s*(sym\b|MatrixMarket.*symmetric)|[#%]\s*undirected\b", re.IGNORECASE)
+_TELLING_LINKS = 20  # fewer may well run one way by chance
 _SMALLEST, _LARGEST = 1e-30, 1e30  # sampled weights are float32, and need room around the observed ones
 
 
@@ -24,7 +29,7 @@ def checked(rows: Rows, request: InputRequest) -> Rows:
         rows = step(rows, request)
     refuse_mixed_levels(rows, request)
     if request.is_network:
-        refuse_undirected(rows, request)
+        _refuse_undirected(rows, request)
     return rows
 
 
@@ -34,21 +39,16 @@ def coarsened(rows: Rows, request: InputRequest) -> Rows:
     if not len(rows) or not (concordances or digits):
         return rows
     for entry in concordances:
-        if entry.kind not in request.kinds:
-            raise InputError(
-                f"{entry.file}: {request.section} have no codes of the kind {quoted(entry.kind)}. "
-                f"Set its `kind` to one of {listing(request.summable)}."
-            )
-        rows = apply_concordance(rows, read_concordance(entry, request.section), request.kinds[entry.kind])
+        rows = apply_concordance(rows, entry, request)
     if digits:
-        refuse_cutting(rows, digits, request)
+        _refuse_cutting(rows, digits, request)
         rows = rows.assign(activity=renamed(rows["activity"], lambda code: code[:digits]))
     rows, repeats = rows.sorted()
     return rows.merged(repeats, "merged under a coarser code")
 
 
 def finished(rows: Rows, request: InputRequest) -> Rows:
-    """Drop what carries nothing from one code to another."""
+    """Drop self-loops, zeros and light rows, and check what is left."""
     minimum = request.spec.min_weight
     if minimum and not rows.weighted:
         raise InputError(
@@ -65,14 +65,12 @@ def finished(rows: Rows, request: InputRequest) -> Rows:
             "Check the choice of columns, the filters and the minimum."
         )
     _refuse_extremes(rows, request)
-    warn_of_letter_case(rows, request)
+    _warn_of_letter_case(rows, request)
     return rows
 
 
 def _without_missing(rows: Rows, request: InputRequest) -> Rows:
-    no_code = np.zeros(len(rows), bool)
-    for role in rows.keys:
-        no_code |= holds(rows[role], _NO_CODE.__contains__)
+    no_code = rows.holding(rows.keys, NO_CODE.__contains__)
     unknown = np.isnan(rows.value)
     # A matrix often leaves its diagonal blank, and no self-loop is used anyway.
     blank_diagonal = unknown & rows.self_loops() if request.matrix else np.zeros(len(rows), bool)
@@ -84,7 +82,7 @@ def _without_missing(rows: Rows, request: InputRequest) -> Rows:
 
 
 def _what_is_missing(rows: Rows, row: int, value_role: str) -> str:
-    role = next((role for role in rows.keys if rows[role][row] in _NO_CODE), value_role)
+    role = next((role for role in rows.keys if rows[role][row] in NO_CODE), value_role)
     if role in rows.keys:
         cell, wanted = rows.code(role, row), "code"
     else:  # the text of numbers is not kept, so read it again
@@ -117,3 +115,88 @@ def _refuse_extremes(rows: Rows, request: InputRequest) -> None:
             f"{rows.place(row)}: the {request.value_role} {rows.value[row]:g} lies outside {_SMALLEST:g} to "
             f"{_LARGEST:g}. Use another unit, or drop tiny values with {request.option('min_weight', _SMALLEST)}."
         )
+
+
+def refuse_declared_undirected(table: Table, request: InputRequest) -> None:
+    """Refuse a list that says above its rows that it has no direction."""
+    if not request.spec.directed and (title := next(filter(_UNDIRECTED.match, table.titles), None)):
+        raise InputError(
+            f"{table.name} is an undirected list, as its line {quoted(title)} says. {_direction_remedy(request)}"
+        )
+
+
+def _direction_remedy(request: InputRequest) -> str:
+    return f"Triads need the direction of each link. If these do have one, say {request.option('directed', True)}."
+
+
+def _refuse_undirected(rows: Rows, request: InputRequest) -> None:
+    """Refuse links that all follow the order of their codes, and warn if all are returned."""
+    if request.spec.directed:
+        return
+    is_link = ~rows.self_loops() & (rows.value > 0)
+    source, target = rows["source"].codes[is_link], rows["target"].codes[is_link]
+    if len(source) < _TELLING_LINKS:
+        return
+    if _follow_the_codes(source, target, rows["source"].categories):
+        raise InputError(
+            f"{rows.name} looks like an undirected list: all its {len(source):,} links follow the order of their "
+            f"codes, and none is returned. {_direction_remedy(request)}"
+        )
+    if source.sum(dtype=np.int64) == target.sum(dtype=np.int64) and _is_symmetric(rows.select(is_link)):
+        request.warnings.append(
+            f"In {rows.name} every link is returned with the same weight, as in an undirected network. "
+            "Only triads 8 and 13 can occur, and the directed model says nothing about it."
+        )
+
+
+def _follow_the_codes(source: Ints, target: Ints, names: Iterable[str]) -> bool:
+    """Whether all links run from the lower code to the higher, or all the other way, and need not by nature."""
+    lengths = np.fromiter(map(len, names), int)
+    by_text, by_number = np.arange(len(lengths)), lengths.argsort(kind="stable").argsort()  # 9 before 10
+    is_ordered = any(
+        all(np.ptp(np.sign(rank[source[:end]] - rank[target[:end]])) == 0 for end in (5000, None))  # a first look
+        for rank in (by_text, by_number)
+    )
+    # A tree, or sellers on one side and buyers on the other, may run one way by nature.
+    return is_ordered and len(np.intersect1d(source, target)) >= 5 and len(source) > len(np.union1d(source, target))
+
+
+def _is_symmetric(links: Rows) -> bool:
+    mirrored = links.assign(source=links["target"], target=links["source"]).sorted()[0]
+    return links.frame.reset_index(drop=True).equals(mirrored.frame.reset_index(drop=True))
+
+
+def _warn_of_letter_case(rows: Rows, request: InputRequest) -> None:
+    """Name the codes that differ only by letter case. They stay apart."""
+    for kind, roles in request.kinds.items():
+        if roles[0] in rows.keys and (twins := case_twins(used(*(rows[role] for role in roles)))):
+            more = f" and {len(twins) - 5:,} more" if len(twins) > 5 else ""
+            request.warnings.append(
+                f"These codes of the {kind} differ only by letter case, and are kept apart: "
+                f"{'; '.join(map(listing, twins[:5]))}{more}. If they mean the same, spell them alike."
+            )
+
+
+def _refuse_cutting(rows: Rows, digits: int, request: InputRequest) -> None:
+    """Refuse to cut numeric codes of mixed length if some may have lost a zero, or may include others."""
+    codes = [code for code in used(rows["activity"]) if code.isdecimal()]
+    longest = max(map(len, codes), default=0)
+    padded = {len(code) for code in codes if code.startswith("0")}
+
+    def place(code: str) -> str:
+        return rows.place(rows.first(holds(rows["activity"], code.__eq__)))
+
+    for code in codes:
+        if (longest - len(code)) % 2 and len(code) not in padded and longest > digits:
+            raise InputError(
+                f"{place(code)}: the activity {quoted(code)} is shorter than others, and may be {quoted('0' + code)} "
+                f"without its leading zero, so it cannot be cut to {digits} digits. Save the codes as text with their "
+                "zeros, or map them with a concordance."
+            )
+    for code, parent in zip(codes, parents(codes), strict=True):
+        if parent >= 0 and request.spec.totals != "keep":
+            raise InputError(
+                f"{place(codes[parent])}: the activity {quoted(codes[parent])} may include {quoted(code)}, which would "
+                f"be counted twice. Choose one level, as with {request.option('code_length', len(code))}, or say "
+                f"{request.option('totals', 'keep')} if neither includes the other."
+            )

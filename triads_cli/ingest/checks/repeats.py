@@ -38,7 +38,7 @@ def without_repeats(rows: Rows, request: InputRequest) -> Rows:
     rows, repeats = rows.sorted()
     if request.spec.duplicates != "sum" and repeats.any():
         raise _refusal(rows, repeats, request)
-    if not request.is_download(rows.files[0].table.headings):  # whose entry has seen to this
+    if not request.is_download(rows.files[0].table.headings):  # a publisher's entry has made these checks
         if repeats.any():
             rows, repeats = _summable(rows, repeats, request)
         _check_measures(rows, request)
@@ -46,11 +46,12 @@ def without_repeats(rows: Rows, request: InputRequest) -> Rows:
 
 
 def _differing(column: Codes, repeats: Bools) -> Bools:
-    """The repeats whose code in this column is not that of the row before."""
+    """Mark the repeats whose code in this column is not that of the row before."""
     return np.asarray(repeats & (column.codes != np.roll(column.codes, 1)))
 
 
 def _values(column: Codes, differing: Bools) -> list[str]:
+    """List the codes of the marked rows and of the rows before them, with the empty code last."""
     return sorted(used(column[differing | np.roll(differing, -1)]), key=lambda value: not value)
 
 
@@ -66,11 +67,10 @@ def _has_money_and_quantities(values: list[str]) -> bool:
 
 def _describes_another_column(rows: Rows, heading: str, values: list[str], request: InputRequest) -> bool:
     """Whether this is the unit of a quantity beside the value, or an invoice's currency beside a value in euros."""
-    file, name = rows.files[0], folded(heading)
-    own = folded(file.table.heading(file.positions[request.value_role])) if rows.weighted else ""
+    name, own = folded(heading), folded(rows.heading(request.value_role))
     if name.startswith("currency"):
         return bool(_CURRENCY.search(own))
-    has_quantity = any(_QUANTITY.search(folded(other)) for other in file.table.headings) and not _QUANTITY.search(own)
+    has_quantity = any(map(_QUANTITY.search, map(folded, rows.files[0].table.headings))) and not _QUANTITY.search(own)
     return name.startswith(("unit", "uom")) and has_quantity and not any(_MONEY.search(folded(v)) for v in values)
 
 
@@ -84,15 +84,14 @@ def _is_measure(rows: Rows, heading: str, values: list[str], request: InputReque
 
 
 def _select_one(rows: Rows, heading: str, values: list[str], request: InputRequest) -> str:
-    """Advice to keep one value of a column, with what that assumes."""
+    """Advise keeping one value of a column, and say what that assumes."""
     value = min(
         values, key=lambda value: (not (_EXPORT.fullmatch(value) or value == "X"), "value" not in folded(value))
     )
     advice = f"Select one, as with {request.option('where', f'{heading}={value}')}"
     if not request.is_network:
         return f"{advice}."
-    file = rows.files[0]
-    source, target = (quoted(file.table.heading(file.positions[end])) for end in ("source", "target"))
+    source, target = quoted(rows.heading("source")), quoted(rows.heading("target"))
     return (
         f"{advice}. That assumes that in those rows {source} supplies {target}; "
         "if they are a reporter's imports, swap the source and target columns."
@@ -100,11 +99,8 @@ def _select_one(rows: Rows, heading: str, values: list[str], request: InputReque
 
 
 def _check_measures(rows: Rows, request: InputRequest) -> None:
-    """Even rows that repeat no link may run against the columns, or be in several units."""
-    file = rows.files[0]
-    source, target = (
-        file.table.heading(file.positions[end]) if request.is_network else "" for end in ("source", "target")
-    )
+    """Refuse rows whose flow runs from the target to the source, and warn of rows in several units or measures."""
+    source, target = rows.heading("source"), rows.heading("target")
     from_partner = "partner" in folded(source) and _REPORTER.match(folded(target))
     wrong_way, letter = (_EXPORT, "X") if from_partner else (_IMPORT, "M")
     chosen = {folded(Condition.parse(text).column) for text in request.spec.where}
@@ -181,7 +177,7 @@ def _refusal(rows: Rows, repeats: Bools, request: InputRequest) -> InputError:
 
 
 def _remedy(rows: Rows, differences: dict[str, list[str]], request: InputRequest) -> str:
-    """`differences` has the other columns in which repeated rows differ, with their values."""
+    """Advise on repeated rows. `differences` has the other columns in which they differ, with their values."""
     add_up = f"add them up with {request.option('duplicates', 'sum')}"
     if not differences:
         return (

@@ -65,7 +65,7 @@ def refuse_mixed_levels(rows: Rows, request: InputRequest) -> None:
     parent = parents(list(codes))
     if request.spec.totals == "keep" or not rows.weighted or parent.max(initial=-1) < 0:
         return
-    sums = _sums(rows, role)
+    sums = _sums_by(rows[role].codes, rows.value, len(codes))
     below = np.bincount(parent[parent >= 0], sums[parent >= 0], len(sums))
     is_chapter = np.array([code[-2:].isdecimal() and len(code) > 1 for code in codes])  # unlike sector 1 beside 10
     suspects = np.flatnonzero(is_chapter & (below > _LEAST_SHARE * sums) & (below <= (1 + _TOLERANCE) * sums))
@@ -84,13 +84,13 @@ def refuse_mixed_levels(rows: Rows, request: InputRequest) -> None:
 
 
 def _spans(column: Codes) -> list[slice]:
-    """The runs of a sorted column."""
+    """Find the runs of a sorted column."""
     starts = column.codes.searchsorted(np.arange(len(column.categories), dtype=column.codes.dtype)).tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(column)]) if stop > start]
 
 
 def _marks(rows: Rows, request: InputRequest, find: Callable[[Rows, str], set[str]]) -> dict[str, Bools]:
-    """For each role, the rows of the codes that `find` gives in their own period. A node is a total at both ends."""
+    """Mark, for each role, the rows of the codes that `find` gives in their period. A node counts at both ends."""
     kin = {role: roles for roles in request.summable.values() for role in roles}
     marks = {role: np.zeros(len(rows), bool) for role in kin}
     keys = tuple(key for key in rows.keys if key != "period")
@@ -106,6 +106,7 @@ def _marks(rows: Rows, request: InputRequest, find: Callable[[Rows, str], set[st
 
 
 def _without(rows: Rows, marks: Mapping[str, Bools], request: InputRequest, evidence: str) -> Rows:
+    """Drop the marked totals if the user says so, or else refuse them, with `evidence` as the reason."""
     marked = np.logical_or.reduce(list(marks.values()))
     if not marked.any():
         return rows
@@ -133,7 +134,7 @@ def sums_among(rows: Rows, role: str) -> set[str]:
 
 
 def _sums_of_the_rest(rows: Rows, role: str) -> set[str]:
-    """The codes that equal the sum of all others.
+    """Find the codes that equal the sum of all others.
 
     One pass finds the codes with about half of a layer's or year's value, and only those are compared.
     """
@@ -160,19 +161,19 @@ def _sums_of_the_rest(rows: Rows, role: str) -> set[str]:
 
 
 def _holder_of_half(codes: Ints, value: Floats, loops: Bools) -> list[int]:
-    """The code with about half of the value, or -1: first with the self-loops, and then without."""
+    """Find the code with about half of the value, or -1: first with the self-loops, and then without."""
     distinct, position = np.arange(min(int(codes.max()) + 1, 8 * len(codes))), codes
     if len(distinct) <= codes.max():  # too sparse to count in place
         distinct, position = np.unique(codes, return_inverse=True)
-    sums = sum(np.bincount(position[block], value[block], len(distinct)) for block in blocks(len(codes)))
-    variants = np.asarray(sums), sums - np.bincount(position[loops], value[loops], len(distinct))
+    sums = _sums_by(position, value, len(distinct))
+    variants = sums, sums - np.bincount(position[loops], value[loops], len(distinct))
     return [
         distinct[each.argmax()] if abs(each.max() - each.sum() / 2) < _NEAR * each.sum() else -1 for each in variants
     ]
 
 
 def _compared(rows: Rows, role: str, is_whole: Bools, part_of: Ints) -> Iterator[tuple[str, Floats, Floats, Floats]]:
-    """Each suspected whole with its values, and the sum and the largest of its parts in the same contexts.
+    """Yield each suspected whole with its values, and the sum and the largest of its parts in the same contexts.
 
     `part_of` gives for each row the code of which it would be a part, or -1.
     """
@@ -188,16 +189,12 @@ def _compared(rows: Rows, role: str, is_whole: Bools, part_of: Ints) -> Iterator
     both = wholes.join(parts, on=["code", "context"]).fillna(0.0)
     hits = ((both["value"] - both["sum"]).abs() <= _TOLERANCE * both["value"]).groupby(both["code"]).transform("any")
     for _, own in both[hits].groupby("code"):
-        yield (
-            rows[role].categories[own["code"].iloc[0]],
-            own["value"].to_numpy(),
-            own["sum"].to_numpy(),
-            own["max"].to_numpy(),
-        )
+        code = rows[role].categories[own["code"].iloc[0]]
+        yield code, own["value"].to_numpy(), own["sum"].to_numpy(), own["max"].to_numpy()
 
 
 def _last_digit(values: Floats) -> Floats:
-    """The place value of each positive number's last digit that is not 0, within seven digits."""
+    """Return the place value of each positive number's last digit that is not 0, within seven digits."""
     places = 10.0 ** (np.floor(np.log10(values))[:, None] - np.arange(7))
     is_round = abs(values[:, None] / places - np.round(values[:, None] / places)) < 1e-8
     is_round[:, -1] = True
@@ -205,7 +202,7 @@ def _last_digit(values: Floats) -> Floats:
 
 
 def _evidence(whole: Floats, total: Floats, largest: Floats, matches: Bools) -> float:
-    """How unlikely the matches are by chance, in bits: 4428 + 6645 = 11073 says much, and 1 + 1 = 2 nothing.
+    """Measure in bits how unlikely the matches are by chance: 4428 + 6645 = 11073 says much, and 1 + 1 = 2 nothing.
 
     Contexts in which the parts have the same proportions count once, since one accident would explain them all.
     """
@@ -218,20 +215,21 @@ def _evidence(whole: Floats, total: Floats, largest: Floats, matches: Bools) -> 
     return float(distinct.sum()) if (distinct > 0).sum() > 1 else 0.0
 
 
-def _sums(rows: Rows, role: str) -> Floats:
-    codes, value, sums = rows[role].codes, rows.value, np.zeros(len(rows[role].categories))
-    for block in blocks(len(rows)):
-        sums += np.bincount(codes[block], value[block], len(sums))
+def _sums_by(codes: Ints, value: Floats, count: int) -> Floats:
+    """Add up the values of each of `count` codes."""
+    sums = np.zeros(count)
+    for block in blocks(len(codes)):
+        sums += np.bincount(codes[block], value[block], count)
     return sums
 
 
 def _subtotals(rows: Rows, role: str) -> set[str]:
-    sums = _sums(rows, role)
+    sums = _sums_by(rows[role].codes, rows.value, len(rows[role].categories))
     return _sums_of_longer_codes(rows, role, sums) | _groups(rows, role, sums)
 
 
 def _sums_of_longer_codes(rows: Rows, role: str, sums: Floats) -> set[str]:
-    """The codes that equal the sum of those that start with them, as chapter 09 does that of 0901 and 0902."""
+    """Find the codes that equal the sum of those that start with them, as chapter 09 does that of 0901 and 0902."""
     present = np.flatnonzero(sums)
     above = parents(list(rows[role].categories[present]))
     children, parent = present[above >= 0], present[above[above >= 0]]
@@ -251,7 +249,7 @@ def _sums_of_longer_codes(rows: Rows, role: str, sums: Floats) -> set[str]:
 
 
 def _groups(rows: Rows, role: str, sums: Floats) -> set[str]:
-    """The large codes that equal the sum of some others, as the EU does that of its members."""
+    """Find the large codes that equal the sum of some others, as the EU does that of its members."""
     present = np.flatnonzero(sums)
     if not 3 <= len(present) <= _MOST_GROUP_CODES:
         return set()
@@ -275,7 +273,7 @@ def _groups(rows: Rows, role: str, sums: Floats) -> set[str]:
 
 
 def _sampled_contexts(rows: Rows, role: str, present: Ints) -> Floats:
-    """A table of contexts x present codes, without self-loops. The contexts are drawn by a hash of their codes."""
+    """Tabulate contexts x present codes, without self-loops. The contexts are drawn by a hash of their codes."""
     others = [rows[key] for key in rows.keys if key != role]
     hashes = [
         pd.util.hash_array(column.categories.to_numpy(object), hash_key=f"{salt:016}")
@@ -297,7 +295,7 @@ def _sampled_contexts(rows: Rows, role: str, present: Ints) -> Floats:
 
 
 def _best_evidence(whole: Floats, possible: Floats) -> float:
-    """The evidence for the likeliest subset of the columns as the parts of `whole`."""
+    """Return the evidence for the likeliest subset of the columns as the parts of `whole`."""
     count = possible.shape[1]
     if count <= _FEW_MEMBERS:
         subsets = (np.arange(1, 2**count) >> np.arange(count)[:, None]) & 1

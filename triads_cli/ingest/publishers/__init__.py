@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 
 from triads_cli.data.arrays import Bools, Ints
 from triads_cli.errors import InputError
@@ -34,8 +33,8 @@ def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | Non
     present = set(map(_bare, headings))
     for publisher in PUBLISHERS:
         across = publisher.period_columns
-        has_value = across is not None and bool(periods_among(headings, across.pattern))
-        needed = [names for role, names in publisher.columns.items() if role not in ("period", "weight" * has_value)]
+        optional = ("period", "weight") if across and periods_among(headings, across.pattern) else ("period",)
+        needed = [names for role, names in publisher.columns.items() if role not in optional]
         needed += [publisher.flow.headings] if publisher.flow and FILE_NAME not in publisher.flow.headings else []
         if (
             (request.is_network or "layer" in publisher.columns)
@@ -48,12 +47,12 @@ def recognise(headings: Sequence[str], request: InputRequest) -> Publisher | Non
 
 
 def _bare(heading: str) -> str:
-    """One form of cmdCode, Cmd Code and cmd_code, as a publisher's site and its client libraries spell it."""
+    """Return one form for cmdCode, Cmd Code and cmd_code, as a publisher's site and its client libraries spell it."""
     return folded(heading).replace(" ", "")
 
 
 def _matches(pattern: str) -> Callable[[str], object]:
-    """A test of codes. Eurostat may put a label after a code, as in AT:Austria, and pandas may save 0 as 0.0."""
+    """Make a test of codes. It allows for a label after the code, as in AT:Austria, and for 0 saved as 0.0."""
     return re.compile(rf"({pattern})(:.*|\.0)?" if pattern else "(?!)", re.IGNORECASE).fullmatch
 
 
@@ -62,7 +61,7 @@ def _with_even_length(code: str) -> str:
 
 
 def _heading(table: Table, names: Headings) -> str | None:
-    """The first of these headings that the table has, as the table spells it."""
+    """Return the first of these headings that the table has, as the table spells it."""
     spelt = {_bare(heading): heading for heading in table.headings if heading}
     for name in names:
         if all(_bare(part) in spelt for part in name.split(JOIN)):
@@ -71,8 +70,13 @@ def _heading(table: Table, names: Headings) -> str | None:
 
 
 def _links(rows: Rows, columns: Iterable[str] = ("commodity",)) -> Ints:
-    """A number for each period, reporter and partner, and each code in these columns."""
+    """Number the rows by their period, reporter and partner, and their codes in these columns."""
     return combined(rows[column] for column in ("period", "year", *_ENDS.values(), *columns) if column in rows)
+
+
+def _is(rows: Rows, role: str, pattern: str) -> Bools:
+    """Mark the rows whose reporter, partner or commodity has such a code or name."""
+    return rows.holding([_OWN_CODES[role], f"{role} name"], _matches(pattern))
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class Download:
     def reshaped(self, table: Table) -> Table:
         """Turn a column for each year into rows, unless the user wants one of the table's own columns as the value."""
         if not self.publisher.matrix:  # Eurostat may head a column of labels like the codes before it
-            table.headings = [name * (name not in table.headings[:at]) for at, name in enumerate(table.headings)]
+            table.headings = ["" if name in table.headings[:at] else name for at, name in enumerate(table.headings)]
         across, wanted = self.publisher.period_columns, self.request.spec.columns.get(self.request.value_role)
         if not across or (wanted and find_column(table, wanted) is not None):
             return table
@@ -113,8 +117,7 @@ class Download:
                 heading = _heading(table, names)
                 if heading and role in roles and (role in _ENDS or find_column(table, heading) not in taken):
                     columns[roles[role]] = heading
-        completed = structs.replace(
-            spec,
+        return self.request.with_settings(
             columns=columns | spec.columns,
             matrix=publisher.matrix,
             input_output=spec.input_output or publisher.input_output,
@@ -123,7 +126,6 @@ class Download:
             negative=spec.negative or "drop",
             totals=spec.totals or "drop",
         )
-        return replace(self.request, spec=completed)
 
     def extra_columns(self, table: Table) -> dict[str, int]:
         """Find the columns that the entry needs beside those of the roles, under the names that they get in `Rows`."""
@@ -164,14 +166,12 @@ class Download:
 
     def selected(self, rows: Rows) -> tuple[Rows, InputRequest]:
         """Keep one flow in one unit between countries, at one level of codes. Return the settings that then apply."""
-        request, file = self.request_for(), rows.files[0]
-        roles = (
-            f"{quoted(file.table.heading(at))} as the {role}" for role, at in file.positions.items() if role != "period"
-        )
+        request = self.request_for()
+        roles = (f"{quoted(rows.heading(role))} as the {role}" for role in rows.files[0].positions if role != "period")
         layout = "a matrix whose rows supply its columns" if self.publisher.matrix else listed(roles)
         request.notes.insert(0, f"Recognised {self.publisher.name}, which is public, with {layout}.")
         if request.spec.missing == "drop":  # or a stray row might pass for a period of its own
-            rows = rows.drop({"missing codes": np.logical_or.reduce([~holds(rows[key], bool) for key in rows.keys])})
+            rows = rows.drop({"missing codes": rows.holding(rows.keys, lambda code: not code)})
         rows = self._with_one_flow(rows)
         selecting = {_bare(Condition.parse(text).column) for text in request.spec.where}
         for choice in self.publisher.choices:
@@ -187,11 +187,11 @@ class Download:
         self._refuse_two_classifications(rows)
         self._warn_of_gaps(rows)
         rows = self._with_periods(rows)
-        parts = [name for name in (*self.publisher.parts, *["partner"] * (not request.is_network)) if name in rows]
-        parts = [name for name in parts if len(used(rows[name])) > 1]
+        breakdowns = self.publisher.parts if request.is_network else (*self.publisher.parts, "partner")
+        parts = [name for name in breakdowns if name in rows and len(used(rows[name])) > 1]
         if parts and request.spec.duplicates is None and not rows.frame.duplicated([*rows.keys, *parts]).any():
             request.notes.append(f"Added up the rows that differ only in {listing(parts)}.")
-            request = replace(request, spec=structs.replace(request.spec, duplicates="sum"))
+            request = request.with_settings(duplicates="sum")
         return rows, request
 
     def labels(self, rows: Rows, others: Iterable[Table]) -> dict[str, dict[str, str]]:
@@ -211,6 +211,7 @@ class Download:
         return {kind: names for kind, names in labels.items() if names}
 
     def _with_one_flow(self, rows: Rows) -> Rows:
+        """Keep exports or imports, say which, and refuse a flow that the user's columns would reverse."""
         flow, request = self.publisher.flow, self.request
         if flow is None:
             return rows
@@ -266,26 +267,20 @@ class Download:
             )
         return rows
 
-    def _is(self, rows: Rows, role: str, pattern: str) -> Bools:
-        """The rows whose reporter, partner or commodity has such a code or name."""
-        marks = [holds(rows[name], _matches(pattern)) for name in (_OWN_CODES[role], f"{role} name") if name in rows]
-        return np.asarray(np.logical_or.reduce([np.zeros(len(rows), bool), *marks]))
-
     def _between_countries(self, rows: Rows) -> Rows:
+        """Apply the policies to the publisher's totals, and to its codes that are no countries."""
         publisher, request = self.publisher, self.request
-        totals = {
-            role: self._is(rows, role, publisher.world) | self._is(rows, role, publisher.totals) for role in _ENDS
-        }
+        totals = {role: _is(rows, role, publisher.world) | _is(rows, role, publisher.totals) for role in _ENDS}
         if "commodity" in rows:
             totals["layer"] = np.zeros(len(rows), bool)
         for group, member in publisher.groups.items():
             periods = rows.period_numbers()
-            beside = np.isin(periods, periods[np.logical_or.reduce([self._is(rows, role, member) for role in totals])])
-            totals = {role: marks | (self._is(rows, role, group) & beside) for role, marks in totals.items()}
-        strays = {role: self._is(rows, role, publisher.non_countries) for role in _ENDS}
+            beside = np.isin(periods, periods[np.logical_or.reduce([_is(rows, role, member) for role in totals])])
+            totals = {role: marks | (_is(rows, role, group) & beside) for role, marks in totals.items()}
+        strays = {role: _is(rows, role, publisher.non_countries) for role in _ENDS}
         parts = np.zeros(len(rows), bool)
         if not request.is_network:  # a country's exports are those to the world, or else to all its partners
-            is_world = self._is(rows, "target", publisher.world)
+            is_world = _is(rows, "target", publisher.world)
             cells = rows.numbers(rows.keys)
             parts = np.isin(cells, cells[is_world]) & ~is_world
             totals["target"] = totals["target"] & ~is_world
@@ -333,7 +328,8 @@ class Download:
             parent = parents(list(map(stem, codes)))
             below = np.bincount(parent[parent >= 0], sums[present][parent >= 0], len(present))
             is_exceeded = _NEARLY_ALL * below > sums[present]
-            for position in np.flatnonzero(is_exceeded | ((below > 0) & (below < _NEARLY_ALL * sums[present])))[:1]:
+            if (is_doubtful := is_exceeded | ((below > 0) & (below < _NEARLY_ALL * sums[present]))).any():
+                position = int(is_doubtful.argmax())
                 whole, finer = codes[position], [codes[at] for at in np.flatnonzero(parent == position)]
                 options = [request.option("code_length", length) for length in sorted(set(map(len, codes)))]
                 if len(options) == 1 or not whole.isdecimal():
@@ -354,7 +350,7 @@ class Download:
         return rows.drop({"totals": coarse})
 
     def _refuse_two_classifications(self, rows: Rows) -> None:
-        """Reporters may use different classifications, but one pair's trade in two of them is the same trade twice."""
+        """Refuse one pair's trade in two classifications. Different reporters may use different ones."""
         if "classification" not in rows or len(values := used(rows["classification"])) < 2:
             return
         if len(pd.unique(_links(rows, ["classification"]))) > len(pd.unique(_links(rows, []))):
@@ -363,7 +359,7 @@ class Download:
             raise InputError(f"{rows.name} has the same trade in several classifications. Add {options}.")
 
     def _warn_of_gaps(self, rows: Rows) -> None:
-        """Each row has the publisher's main measure, but a column such as the weight in kilograms may be half empty."""
+        """Warn of empty cells in a column of values that the user chose, such as the weight in kilograms."""
         request = self.request
         column = request.spec.columns.get(request.value_role)
         if column and request.spec.missing is None and (gaps := np.count_nonzero(np.isnan(rows.value))):
@@ -373,16 +369,15 @@ class Download:
             )
 
     def _with_periods(self, rows: Rows) -> Rows:
-        """A single year needs no period, and nor do years that the user adds up with columns of their own."""
+        """Take the period out of the keys if there is only one, or if the user names the ends and adds up repeats."""
         spec = self.request.spec
         if "period" not in rows.keys or spec.columns.get("period"):
             return rows
         periods = used(rows["period"][~np.isnan(rows.value)])
         if len(periods) < 2 or (self._has_own_ends and spec.duplicates == "sum"):
             if "period" in self.publisher.columns:
-                self.request.notes.append(
-                    f"The rows are of {listing(periods)}{', taken together' * (len(periods) > 1)}."
-                )
+                together = ", taken together" if len(periods) > 1 else ""
+                self.request.notes.append(f"The rows are of {listing(periods)}{together}.")
             return replace(rows, keys=rows.keys[1:])
         self.request.notes.append(f"Each of the {len(periods):,} periods is analysed apart.")
         return rows

@@ -19,9 +19,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from triads_cli.errors import InputError
-from triads_cli.ingest.readers.delimited import DelimitedTable
+from triads_cli.ingest.readers.delimited import DelimitedTable, owned_by_arrow
 from triads_cli.ingest.readers.tables import FrameTable, ParquetTable, Table, Worksheet
-from triads_cli.ingest.readers.text import owned_by_arrow
 from triads_cli.ingest.spec import Request, folded
 from triads_cli.text import listing, quoted
 
@@ -172,7 +171,7 @@ def _open_workbook(path: Path, file: IO[bytes], request: Request) -> dict[str, T
 
 
 def _refuse_large_workbook(path: Path, file: IO[bytes]) -> None:
-    """A sheet takes memory for every cell up to its last, even if nearly all are empty."""
+    """Refuse a sheet that reaches too far: every cell up to its last takes memory, even if nearly all are empty."""
     with zipfile.ZipFile(file) as archive:
         _refuse_large_members(path, archive.infolist())
         for name in archive.namelist():
@@ -187,7 +186,7 @@ def _refuse_large_workbook(path: Path, file: IO[bytes]) -> None:
 
 
 def _chosen(path: Path, names: list[str], request: Request) -> list[str]:
-    """The sheet that the user gave by name or position, if any."""
+    """Find the sheet that the user gave by name or position. The list is empty if none was given."""
     sheet = request.spec.sheet
     if sheet is None:
         return []

@@ -15,8 +15,8 @@ NUMBER = {
     mark: rf"^[+-]?(([1-9]\d{{0,2}}([{other}{GROUPING}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
     for mark, other in OTHER_MARK.items()
 }
-FLAGS = r"\s+(n|b?c?d?e?f?i?p?r?s?u?z?)$"  # Eurostat's, in their order: 1047 p is provisional
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+NO_CODE = {"", *SPREADSHEET_ERRORS}
 _NOTE = re.compile(r"(sources?|notes?|bron|quelle|fuente|fonte)\s*:|©|\*+ ", re.IGNORECASE)
 
 
@@ -39,7 +39,7 @@ def is_number(text: str) -> bool:
 
 
 def reach(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is filled."""
+    """Count the cells up to the last one that is filled."""
     return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
 
@@ -61,7 +61,7 @@ def may_be_comment(cells: Sequence[str]) -> bool:
 
 
 def find_header(top: Sequence[Sequence[str]], request: Request) -> tuple[list[str], int]:
-    """The headings, and how many of the non-blank rows `top` come before the data."""
+    """Return the headings, and how many of the non-blank rows `top` come before the data."""
     plain = [position for position, row in enumerate(top) if not may_be_comment(row)]
     if not plain:
         return [], len(top)

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.errors import InputError
-from triads_cli.ingest.readers.cells import FLAGS, GROUPING, NUMBER, OTHER_MARK
+from triads_cli.ingest.readers.cells import GROUPING, NUMBER, OTHER_MARK
 from triads_cli.ingest.readers.tables import Cells, Table
 from triads_cli.ingest.spec import Request
 from triads_cli.text import quoted
+
+_FLAGS = r"\s+(n|b?c?d?e?f?i?p?r?s?u?z?)$"  # Eurostat's, in their order: 1047 p is provisional
 
 
 def parse_numbers(cells: Cells, table: Table, request: Request) -> Floats:
@@ -37,21 +39,22 @@ def _as_floats(cells: Cells) -> Floats:
 
 
 def _point_is_decimal(text: Cells, table: Table, request: Request) -> bool:
+    """Whether a point is known to be the decimal mark, or does not occur, without parsing the whole column."""
     if request.spec.decimal or table.point_is_decimal:
         return request.spec.decimal != ","
-    return bool(len(_proofs(text.slice(0, 1000))["."])) or not _contains(text, ".")
+    return bool(_proofs(text.slice(0, 1000))["."]) or not _contains(text, ".")
 
 
 def _without_flags(cells: Cells, table: Table, request: Request) -> Cells:
     text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\u2212", "-")  # a typesetter's minus
     if not _contains(text, " "):
         return text
-    if not table.has_flags and len(flagged := np.flatnonzero(_matches(text, rf"\d{FLAGS}"))):
+    if not table.has_flags and len(flagged := np.flatnonzero(_matches(text, rf"\d{_FLAGS}"))):
         request.warnings.append(
             f"{table.place(int(flagged[0]))}: the letters in {quoted(text[flagged[0]].as_py())} were taken for a flag, "
             f"such as p for provisional, and not for a unit (such values in all: {len(flagged):,})."
         )
-    return pc.replace_substring_regex(text, FLAGS, "")
+    return pc.replace_substring_regex(text, _FLAGS, "")
 
 
 def _in_plain_digits(text: Cells, table: Table, request: Request) -> Cells:
@@ -71,23 +74,23 @@ def _matches(text: Cells, pattern: str) -> Bools:
 
 
 def _proofs(text: Cells) -> dict[str, list[int]]:
-    """For each decimal mark, the rows that are numbers under it alone."""
+    """List, for each decimal mark, the rows that are numbers under it alone."""
     fits = {mark: _matches(text, pattern) for mark, pattern in NUMBER.items()}
     return {mark: np.flatnonzero(fits[mark] & ~fits[other]).tolist() for mark, other in OTHER_MARK.items()}
 
 
 def _decimal_mark(text: Cells, table: Table, request: Request) -> str:
-    """One mark for the whole column, proven by a cell that can be read in only one way."""
+    """Choose one mark for the whole column, proven by a cell that can be read in only one way."""
     proofs = _proofs(text)
     mark = request.spec.decimal or ("," if len(proofs[","]) > len(proofs["."]) else ".")
-    if len(against := proofs[OTHER_MARK[mark]]):
+    if against := proofs[OTHER_MARK[mark]]:
         row = against[0]
         basis = request.option("decimal", mark) if request.spec.decimal else "other rows"
         raise InputError(
             f"{table.place(row)}: {quoted(text[row].as_py())} does not fit the decimal mark {quoted(mark)} of {basis}. "
             "Use one decimal mark throughout."
         )
-    if not request.spec.decimal and not len(proofs[mark]):
+    if not request.spec.decimal and not proofs[mark]:
         doubtful = np.flatnonzero(
             _matches(text, NUMBER[mark]) & _matches(text, "," if table.point_is_decimal else "[.,]")
         )

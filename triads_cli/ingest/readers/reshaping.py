@@ -93,7 +93,7 @@ def periods_among(headings: Sequence[str], pattern: str) -> dict[int, str]:
 
 
 class Matrix(_View):
-    """Three columns: the row's label, the column's label and the cell. The cells come column by column."""
+    """A matrix seen as three columns: the row's label, the column's label and the cell, column by column."""
 
     def __init__(self, grid: Table, request: InputRequest) -> None:
         if not request.spec.header:
@@ -147,7 +147,7 @@ class Matrix(_View):
         return _join(columns), [column.slice(self._skipped) for column in cells[width - 1 :]]
 
     def _check_labels(self, request: InputRequest) -> None:
-        """Final use and value added may surround the block, but a label that is spelt in two ways is a slip."""
+        """Refuse rows and columns whose labels differ by a slip, and not by final use and value added."""
         rows, columns = (
             [label for label in side if label and not is_total_name(label)] for side in (self._rows, self._columns)
         )
@@ -170,6 +170,7 @@ class Matrix(_View):
 
 
 def _has_levels(rows: Codes, labels: Sequence[str], first: Cells) -> bool:
+    """Whether the labels may take more than the first row and column. `first` is the column beside them."""
     texts = [as_text(cell) for cell in first.to_pylist()]
     return _repeats(rows.tolist()) or _repeats(labels) or not labels[0] or (any(texts) and not _is_numeric(texts))
 
@@ -184,7 +185,7 @@ def _is_numeric(texts: Sequence[str]) -> bool:
 
 
 def _join(levels: Sequence[Sequence[str]]) -> list[str]:
-    """One label for each row or column. An outer label that is left blank holds for the following ones too."""
+    """Join the levels into one label for each row or column. A blank outer label means the one before."""
     *outer, inner = levels
     filled = (pd.Series([label or None for label in level], dtype="string").ffill().fillna("") for level in outer)
     return [
@@ -194,7 +195,7 @@ def _join(levels: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _fewest_levels(levels: list[tuple[list[str], list[str]]]) -> list[tuple[list[str], list[str]]]:
-    """The levels from outer to inner, without those, such as descriptions, that tell no more labels apart."""
+    """Order the levels from outer to inner, without those, such as descriptions, that tell no more labels apart."""
 
     def changes(level: tuple[list[str], list[str]]) -> int:
         labels = np.array([label for label in level[0] if label])

@@ -56,13 +56,14 @@ class Table(ABC):
 
     @abstractmethod
     def read(self, codes: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
-        """The columns at these positions: some as codes, and some as numbers or the text of numbers."""
+        """Read the columns at these positions: some as codes, and some as numbers or the text of numbers."""
 
     def row_number(self, row: int) -> int:
-        """The number that the user's editor shows beside a row of data."""
+        """Return the number that the user's editor shows beside a row of data."""
         return row + 1
 
     def place(self, row: int) -> str:
+        """Name the file and the row, for a message."""
         return f"{self.name}, row {self.row_number(row)}"
 
     def heading(self, position: int) -> str:
@@ -104,7 +105,7 @@ class Worksheet(Table):
 
 
 def _number_text(cell: object) -> str:
-    """A true number gets a fourth decimal, so that its point can never be taken for a thousands mark."""
+    """Write a cell as text. A true number with three decimals gets a fourth, lest its point pass for thousands."""
     text = as_text(cell)
     return text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
 
