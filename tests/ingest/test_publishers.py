@@ -235,6 +235,17 @@ def test_a_download_as_a_panel(panel, cases):
         panel(cases / "figaro_long.csv")
 
 
+def test_figaro_by_country_leaves_out_the_totals_of_industries(links, refusal, cases):
+    clean = (cases / "figaro_long.csv").read_text()
+    with_totals = clean + "".join(
+        f"FIGARO,01/01/26,A,{use},{supply},BE,MIO_EUR,AT,2022,5270,,\n"
+        for use, supply in (("TOTAL", "A01"), ("A01", "TOTAL"))
+    )
+    settings = {"columns": {"source": "c_orig", "target": "c_dest"}, "duplicates": "sum"}
+    assert links(with_totals, **settings) == links(clean, **settings)
+    assert '"AT_TOTAL", "BE_TOTAL"' in refusal(with_totals, **settings, totals="refuse")
+
+
 def test_a_national_input_output_table(flows, refusal, cases):
     result = flows(cases / "io_table.csv", matrix=True)
     assert (len(result.weight), result.weight.sum(), result.is_public) == (14, 70_681, False)

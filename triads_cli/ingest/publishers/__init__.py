@@ -11,7 +11,18 @@ import pandas as pd
 from triads_cli.data.arrays import Bools, Ints
 from triads_cli.errors import InputError
 from triads_cli.ingest.checks.totals import without_named_totals
-from triads_cli.ingest.codes import Codes, coded, combined, constant, holds, on_common_names, parents, renamed, used
+from triads_cli.ingest.codes import (
+    Codes,
+    coded,
+    combined,
+    constant,
+    holds,
+    joined,
+    on_common_names,
+    parents,
+    renamed,
+    used,
+)
 from triads_cli.ingest.columns import find_column
 from triads_cli.ingest.ledger import Rows
 from triads_cli.ingest.publishers.catalogue import FILE_NAME, PUBLISHERS, Choice, Headings, Publisher
@@ -155,6 +166,9 @@ class Download:
                 columns["period"] = constant(years[-1] if years else file_name, count)
         if not self.request.is_network:
             return columns
+        for role, end in _ENDS.items():  # a code in parts, which only its whole shows to be a total
+            if end not in columns and (heading := _heading(table, self.publisher.columns.get(role, ()))):
+                columns[end] = joined(table.read(list(map(table.headings.index, heading.split(JOIN))))[0])
         # Until the rows are turned round, each name stands beside its code.
         columns |= {f"{role} code": columns[role] for role in _ENDS if f"{role} name" in columns}
         if flow and not self._has_own_ends:
