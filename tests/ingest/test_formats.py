@@ -11,6 +11,7 @@ import unicodedata
 import zipfile
 from functools import partial
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -322,6 +323,15 @@ def test_merged_cells(links, refusal, tmp_path):
     assert links(tmp_path / "merged.xlsx", where=("year=2020",)) == LINKS
     saved_as_text = years.assign(year=years.year.mask(years.year.duplicated()).astype("Int64")).to_csv(index=False)
     assert "Fill the column down" in refusal(saved_as_text, where=("year=2020",))
+    with_blank_rows = "year,layer,source,target,weight\n2020,x,a,b,1\n,,,,\n,,,,\n,x,b,c,1\n,x,c,a,1\n"
+    assert 'row 5: "year" is empty' in refusal(with_blank_rows, where=("year=2020",))
+
+
+def test_a_spare_column_of_arrays(links):
+    """Which is what pandas makes of a Parquet file's lists."""
+    frame = FRAME.assign(invoices=list(np.ones((len(FRAME), 2))))
+    halves = pd.concat([frame.assign(weight=frame.weight / 2)] * 2)
+    assert links(halves, duplicates="sum") == LINKS
 
 
 def test_hidden_sheets_and_errors(links, refusal, workbook):

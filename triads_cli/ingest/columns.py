@@ -150,14 +150,15 @@ def rejected(conditions: Mapping[Condition, int | str], columns: Mapping[int | s
     return marked
 
 
-def refuse_implied_values(table: Table, condition: Condition, column: Codes, request: Request) -> None:
+def refuse_implied_values(table: Table, condition: Condition, column: Codes, blank: Bools, request: Request) -> None:
     """Refuse to select on a column that gives a value once and leaves it blank below, as merged cells do in CSV."""
+    rows, column = np.flatnonzero(~blank), column[~blank]
     is_filled = holds(column, bool)
     if not condition.value or not is_filled[0] or is_filled.mean() > 0.5:
         return
     if not (is_filled[1:] & (column.codes[1:] == column.codes[:-1])).any():
         raise InputError(
-            f"{table.place(int(is_filled.argmin()))}: {quoted(condition.column)} is empty, as in most rows, so "
+            f"{table.place(int(rows[is_filled.argmin()]))}: {quoted(condition.column)} is empty, as in most rows, so "
             f"{quoted(str(condition))} would miss rows that mean the value above them. Fill the column down, or "
             f"say {request.option('missing', 'drop')} if the empty cells really have no value."
         )

@@ -158,7 +158,7 @@ def _read(table: Table, name: str, request: InputRequest, download: Download | N
         codes = download.completed(codes, table)
     elif request.spec.missing != "drop":
         for condition, position in on_columns.items():
-            columns.refuse_implied_values(table, condition, read[position][~blank], request)
+            columns.refuse_implied_values(table, condition, read[position], blank, request)
     tested = {at: read[at] if isinstance(at, int) else codes[at] for at in conditions.values()}
     held = {condition: used(tested[at]) for condition, at in conditions.items()}
     codes.pop(request.value_role, None)

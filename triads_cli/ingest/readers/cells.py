@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from statistics import multimode
 
+import numpy as np
+
 from triads_cli.ingest.spec import Request
 
 TOP_ROWS = 200  # among which the header is sought
@@ -24,7 +26,7 @@ def as_text(cell: object) -> str:
     """Return a cell as its author sees it: no padding, one form of each accent, and 11 for a stored 11.0."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell.strip().strip("\0\ufeff\u200b"))
-    if cell is None or cell != cell:
+    if cell is None or (not isinstance(cell, np.ndarray) and cell != cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
