@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from statistics import multimode
 
+import numpy as np
+
 from triads_cli.ingest.spec import Request
 
 TOP_ROWS = 200  # among which the header is sought
@@ -15,8 +17,8 @@ NUMBER = {
     mark: rf"^[+-]?(([1-9]\d{{0,2}}([{other}{GROUPING}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
     for mark, other in OTHER_MARK.items()
 }
-FLAGS = r"\s+(n|b?c?d?e?f?i?p?r?s?u?z?)$"  # Eurostat's, in their order: 1047 p is provisional
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+NO_CODE = {"", *SPREADSHEET_ERRORS}
 _NOTE = re.compile(r"(sources?|notes?|bron|quelle|fuente|fonte)\s*:|©|\*+ ", re.IGNORECASE)
 
 
@@ -24,7 +26,7 @@ def as_text(cell: object) -> str:
     """Return a cell as its author sees it: no padding, one form of each accent, and 11 for a stored 11.0."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell.strip().strip("\0\ufeff\u200b"))
-    if cell is None or cell != cell:
+    if cell is None or (not isinstance(cell, np.ndarray) and cell != cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
@@ -39,7 +41,7 @@ def is_number(text: str) -> bool:
 
 
 def reach(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is filled."""
+    """Count the cells up to the last one that is filled."""
     return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
 
@@ -61,7 +63,7 @@ def may_be_comment(cells: Sequence[str]) -> bool:
 
 
 def find_header(top: Sequence[Sequence[str]], request: Request) -> tuple[list[str], int]:
-    """The headings, and how many of the non-blank rows `top` come before the data."""
+    """Return the headings, and how many of the non-blank rows `top` come before the data."""
     plain = [position for position, row in enumerate(top) if not may_be_comment(row)]
     if not plain:
         return [], len(top)
