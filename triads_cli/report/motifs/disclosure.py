@@ -65,14 +65,14 @@ def assess(network: Network, rules: Rules, with_intensity: bool = False) -> dict
     withheld = np.full(len(who.value), "", object)
     withheld[np.maximum(who.supplier_share, who.user_share) > rules.greatest_share] = DOMINATED
     withheld[(np.minimum(who.suppliers, who.users) < rules.fewest_contributors) & (who.value > 0)] = FEW
-    total, split = amounts.name.index(TOTAL), np.isin(amounts.name, [MUTUAL_WEIGHT, ONE_WAY_WEIGHT])
+    total, names = amounts.name.index(TOTAL), np.array(amounts.name, object)
     if not withheld[total]:
-        _withhold(withheld, split & any(withheld[split]), LEADS_BACK)
+        _withhold_split(withheld, names)
         _withhold(withheld, ~safe_together(amounts, withheld == "", rules.margin), REVEALING)
-        _withhold(withheld, split & any(withheld[split]), LEADS_BACK)
+        _withhold_split(withheld, names)
     if withheld[total]:
         _withhold(withheld, True, WITH_TOTAL)
-    return {"amount": np.array(amounts.name, object), "triad": amounts.triad, **who._asdict(), "withheld": withheld}
+    return {"amount": names, "triad": amounts.triad, **who._asdict(), "withheld": withheld}
 
 
 def protect(
@@ -85,10 +85,11 @@ def protect(
     """
     judged = contributions.reindex(columns=[*_LAYER, *_ASSESSED]).astype(_ASSESSED).reset_index(drop=True)
     judged["withheld"] = _across_layers(judged, rules)
+    decided = judged.set_index([*_LAYER, *_AMOUNT])["withheld"].astype(object)
     shared = dict(tables)
-    shared["layers"] = _layers(tables["layers"], judged, rules)
-    shared["motifs"] = _motifs(tables["motifs"], judged, rules)
-    shared["fits"] = _fits(tables["fits"], judged)
+    shared["layers"] = _layers(tables["layers"], decided, rules)
+    shared["motifs"] = _motifs(tables["motifs"], decided, rules)
+    shared["fits"] = _fits(tables["fits"], decided)
     shared["quartiles"] = _quartiles(tables["quartiles"], tables["layers"], shared["layers"], rules)
     is_weighted = tables["layers"]["weight"].notna().any()
     shared["ledger"] = _ledger(tables["ledger"], judged, rules) if is_weighted else tables["ledger"].assign(withheld="")
@@ -120,6 +121,13 @@ def _withhold(reasons: Array, where: Bools | bool, reason: str) -> None:
     reasons[(reasons == "") & where] = reason
 
 
+def _withhold_split(reasons: Array, amount: Array) -> None:
+    """Withhold both the mutual and the one-way weight if either is withheld, since they add up to the total."""
+    split = (amount == MUTUAL_WEIGHT) | (amount == ONE_WAY_WEIGHT)
+    if any(reasons[split]):
+        _withhold(reasons, split, LEADS_BACK)
+
+
 def _across_layers(judged: pd.DataFrame, rules: Rules) -> Array:
     """Withhold the amounts of each period's aggregate from which the other layers could be subtracted."""
     reasons = judged["withheld"].to_numpy(object, copy=True)
@@ -140,8 +148,7 @@ def _across_layers(judged: pd.DataFrame, rules: Rules) -> Array:
             _withhold(own, True, WITH_TOTAL)
         if _exposes_a_small_layer(aggregate, layers):
             _withhold(own, amount != TOTAL, LEADS_BACK)
-        split = np.isin(amount, [MUTUAL_WEIGHT, ONE_WAY_WEIGHT])
-        _withhold(own, split & any(own[split]), LEADS_BACK)
+        _withhold_split(own, amount)
         reasons[aggregate.index] = own
     return reasons
 
@@ -168,17 +175,16 @@ def _exposes_a_small_layer(aggregate: pd.DataFrame, layers: pd.DataFrame) -> boo
     return triads_per_weight(aggregate) < _LIKE_ITS_LAYERS * triads_per_weight(shown)
 
 
-def _reasons(rows: pd.DataFrame, judged: pd.DataFrame, amount: Any, triad: Any = 0) -> Array:
-    """Why this amount is withheld in each row's layer, or "" if it is shown."""
-    wanted = rows[_LAYER].assign(amount=amount, triad=triad).astype(object)
-    keys = list(wanted.columns)
-    found = wanted.merge(judged[[*keys, "withheld"]].astype(object), how="left", on=keys)["withheld"]
-    return np.where(found.isna(), UNCHECKED, found.to_numpy(object))
+def _reasons(rows: pd.DataFrame, decided: "pd.Series[str]", amount: Any, triad: Any = 0) -> Array:
+    """Return why this amount is withheld in each row's layer, or "" if it is shown."""
+    wanted = pd.MultiIndex.from_frame(rows[_LAYER].assign(amount=amount, triad=triad))
+    return decided.reindex(wanted, fill_value=UNCHECKED).to_numpy(object)
 
 
-def _layers(layers: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+def _layers(layers: pd.DataFrame, decided: "pd.Series[str]", rules: Rules) -> pd.DataFrame:
+    """Round each layer's total weight and weighted reciprocity, and blank those that are withheld."""
     has_amounts = (layers["weight"] > 0).to_numpy()
-    of_total, of_split = (np.where(has_amounts, _reasons(layers, judged, name), "") for name in (TOTAL, MUTUAL_WEIGHT))
+    of_total, of_split = (np.where(has_amounts, _reasons(layers, decided, name), "") for name in (TOTAL, MUTUAL_WEIGHT))
     shared = layers.assign(withheld=np.where(of_total != "", of_total, np.where(of_split != "", WITH_SPLIT, "")))
     _round(shared, has_amounts, ["weight", "weighted_reciprocity"], rules.digits)
     _blank(shared, of_total != "", ["weight"])
@@ -186,10 +192,11 @@ def _layers(layers: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.Data
     return shared
 
 
-def _motifs(motifs: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+def _motifs(motifs: pd.DataFrame, decided: "pd.Series[str]", rules: Rules) -> pd.DataFrame:
+    """Round the figures of flux and intensity, and blank the withheld ones and all that would give them back."""
     is_amount = (motifs["statistic"] != "count").to_numpy()
     shared = motifs.assign(
-        withheld=np.where(is_amount, _reasons(motifs, judged, motifs["statistic"], motifs["triad"]), "")
+        withheld=np.where(is_amount, _reasons(motifs, decided, motifs["statistic"], motifs["triad"]), "")
     )
     hidden = (shared["withheld"] != "").to_numpy()
     calibrated = ["calibrated_mean", "calibrated_std", "calibrated_z"]
@@ -199,10 +206,10 @@ def _motifs(motifs: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.Data
     families = [motifs[column] for column in (*_LAYER, "statistic")]
     _blank(shared, pd.Series(hidden, motifs.index).groupby(families).transform("any").to_numpy(), ["share"])
     # In a layer of few flows, even a z is an equation for them.
-    _blank(shared, is_amount & (_reasons(motifs, judged, TOTAL) != ""), [*_SCALE_FREE, "p"])
+    _blank(shared, is_amount & (_reasons(motifs, decided, TOTAL) != ""), [*_SCALE_FREE, "p"])
     # A model that fits mutual links apart expects amounts in proportion to their weight.
     fits_apart = motifs["model"].isin([name for name, model in MODELS.items() if len(model.weight_parts) > 1])
-    unscaled = is_amount & fits_apart.to_numpy() & (_reasons(motifs, judged, MUTUAL_WEIGHT) != "")
+    unscaled = is_amount & fits_apart.to_numpy() & (_reasons(motifs, decided, MUTUAL_WEIGHT) != "")
     _blank(shared, unscaled, ["mean", "std"])
     # A band that starts at 0 has z_low = -mean / std, so that a shown amount would give both back.
     starts_at_zero = np.isclose(-motifs["z_low"] * motifs["std"], motifs["mean"], rtol=1e-6, atol=0)
@@ -210,16 +217,20 @@ def _motifs(motifs: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.Data
     return shared
 
 
-def _fits(fits: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame:
-    """A weight model's log-likelihood is a sum of log weights. As a whole number it fixes none within a factor of e."""
+def _fits(fits: pd.DataFrame, decided: "pd.Series[str]") -> pd.DataFrame:
+    """Round the figures of the weight models, and blank those of a withheld weight.
+
+    A log-likelihood is a sum of log weights. As a whole number it fixes none within a factor of e.
+    """
+    lacks_total, lacks_split = (_reasons(fits, decided, name) != "" for name in (TOTAL, MUTUAL_WEIGHT))
     reasons = np.full(len(fits), "", object)
     is_weighted = np.zeros(len(fits), bool)
     for model in MODELS.values():
         rows = fits["part"].isin([part.name for part in model.weight_parts]).to_numpy()
         is_weighted |= rows
-        _withhold(reasons, rows & (_reasons(fits, judged, TOTAL) != ""), WITH_TOTAL)
+        _withhold(reasons, rows & lacks_total, WITH_TOTAL)
         if len(model.weight_parts) > 1:
-            _withhold(reasons, rows & (_reasons(fits, judged, MUTUAL_WEIGHT) != ""), WITH_SPLIT)
+            _withhold(reasons, rows & lacks_split, WITH_SPLIT)
     shared = fits.assign(withheld=reasons)
     shared["log_likelihood"] = fits["log_likelihood"].where(~is_weighted, fits["log_likelihood"].round())
     if "aic" in fits:
@@ -230,8 +241,9 @@ def _fits(fits: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame:
 
 
 def _quartiles(quartiles: pd.DataFrame, layers: pd.DataFrame, shown: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    """A quartile is one layer's value or lies between two, so it is shown only if theirs are.
+    """Make the quartiles of the layers' weights anew, from the values that are `shown`.
 
+    A quartile is one layer's value or lies between two, so it is shown only if theirs are.
     Where it falls would also place a withheld value between its neighbours, unless several are withheld.
     """
     shared = quartiles.assign(withheld="").reset_index(drop=True)
@@ -250,7 +262,10 @@ def _quartiles(quartiles: pd.DataFrame, layers: pd.DataFrame, shown: pd.DataFram
 
 
 def _ledger(ledger: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    """What was kept is the sum of all layers. Nothing is known of who is behind a loss, which may be one flow."""
+    """Blank the ledger's values, but for what was kept, where that is safe, and what was read, if it rounds alike.
+
+    What was kept is the sum of all layers. Nothing is known of who is behind a loss, which may be one flow.
+    """
     totals = judged[judged["amount"] == TOTAL]
     is_aggregate = totals["layer"] == AGGREGATE
     terms = totals[is_aggregate | ~totals["period"].isin(totals.loc[is_aggregate, "period"])]
@@ -270,6 +285,7 @@ def _ledger(ledger: pd.DataFrame, judged: pd.DataFrame, rules: Rules) -> pd.Data
 
 
 def _audit(judged: pd.DataFrame, ledger: pd.DataFrame) -> pd.DataFrame:
+    """List the layers' amounts and the ledger's values, each with its decision and the reason."""
     lines = ledger.assign(amount="ledger: " + ledger["item"].astype(object))
     parts = [part.reindex(columns=_AUDIT) for part in (judged, lines) if len(part)]
     audit = pd.concat(parts, ignore_index=True) if parts else judged[_AUDIT].copy()
@@ -286,8 +302,9 @@ def _blank(table: pd.DataFrame, rows: Bools, columns: list[str]) -> None:
 
 def _round(table: pd.DataFrame, rows: Bools, columns: list[str], digits: int) -> None:
     for column in table.columns.intersection(columns):
-        values = table[column].to_numpy(float)
-        table[column] = np.where(rows, _rounded(values, digits), values)
+        values = table[column].to_numpy(float, copy=True)
+        values[rows] = _rounded(values[rows], digits)
+        table[column] = values
 
 
 def _rounded(values: Floats, digits: int) -> Floats:
