@@ -22,8 +22,10 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Put a `'` before each text that looks like a formula. Most columns repeat a few texts, and have none."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if is_text and pc.match_substring_regex(column.unique(), _FORMULA_START).true_count:
         return pc.replace_substring_regex(column, _FORMULA_START, r"'\1")
     return column
