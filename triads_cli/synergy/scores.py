@@ -5,8 +5,7 @@ from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
+import scipy  # which loads the slow scipy.stats only when it is used
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.synergy.panels import Pair, Year, has_advantage, revealed_advantage
@@ -101,7 +100,7 @@ class Residuals(NamedTuple):
 
 def normal_scores(values: Floats) -> Floats:
     """Replace each column by the normal quantiles of its ranks, so that no single value can dominate it."""
-    return np.asarray(ndtri(rankdata(values, axis=0) / (len(values) + 1)))
+    return np.asarray(scipy.special.ndtri(scipy.stats.rankdata(values, axis=0) / (len(values) + 1)))
 
 
 def orthonormal(columns: Floats) -> Floats:
