@@ -35,7 +35,7 @@ def effects(results: TriadResults, choice: Choice) -> Figure:
         keys = [key for layers in results.own_layers.values() for key in layers]
         names, title, extent = [key.period for key in keys], results.title(keys[0].name), ""
     else:
-        everyone = _layers(results, choice) if choice.layers else results.ranked(period)
+        everyone = _layers(results, choice) if choice.layers else results.ranked[period]
         if len(everyone) == 1:
             return _layer_effects(results, everyone[0], baseline)
         keys = everyone[: choice.top or (None if choice.layers else _TOP)]

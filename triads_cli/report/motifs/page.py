@@ -27,7 +27,7 @@ _SCORE = ("observed", "share", "mean", "z", "z_low", "z_high", "band")
 
 def render(tables: Tables, record: Record) -> str:
     results = TriadResults(tables, record)
-    keys = [key for period in results.periods for key in (*results.ranked(period), LayerKey(AGGREGATE, period))]
+    keys = [key for period in results.periods for key in (*results.ranked[period], LayerKey(AGGREGATE, period))]
     keys = [key for key in keys if key in results.layers]
     notes = [layer_notes(results, key) for key in keys]
     topics = results.topics if results.is_calibrated else COUNTS

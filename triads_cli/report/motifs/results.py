@@ -119,6 +119,11 @@ class TriadResults(Results):
         return [TOPICS[position] for position in np.unique(self.effects["topic"])]
 
     @cached_property
+    def tests(self) -> list[str]:
+        """Those of "counts" and "money" that the run has."""
+        return list(dict.fromkeys(topic.test for topic in self.topics))
+
+    @cached_property
     def has_money(self) -> bool:
         return any(topic.is_money for topic in self.topics)
 
@@ -178,8 +183,7 @@ class TriadResults(Results):
         untested = usual[~usual.groupby(["layer", "period", "measure"], sort=False)["tested"].transform("any")]
         obstacles: dict[LayerKey, dict[str, str]] = defaultdict(dict)
         for row in records(untested[["layer", "period", "measure", "note"]].drop_duplicates()):
-            test = "money" if row["measure"] == "money" else "counts"
-            obstacles[LayerKey(row["layer"], row["period"])][test] = row["note"]
+            obstacles[LayerKey(row["layer"], row["period"])][Topic(row["measure"]).test] = row["note"]
         return dict(obstacles)
 
     @cached_property
@@ -226,8 +230,9 @@ class TriadResults(Results):
         rows = matching(self.rows("findings"), model=self.models[-1], statistic="count")
         return {LayerKey(row["layer"], row["period"]): row["band_fingerprint"] or "" for row in rows}
 
-    def ranked(self, period: str) -> list[LayerKey]:
-        """A period's own layers: by their largest finding, weak ones after the others, and then by their links."""
+    @cached_property
+    def ranked(self) -> dict[str, list[LayerKey]]:
+        """Each period's own layers: by their largest finding, weak ones after the others, and then by their links."""
 
         def strength(key: LayerKey) -> tuple[tuple[bool, bool, float], int]:
             found = ((True, not effect.is_weak, effect.size) for effect in leading(self.findings.get(key, ())))
@@ -236,7 +241,8 @@ class TriadResults(Results):
         def outside_the_band(key: LayerKey) -> tuple[int, int]:
             return len(self.band_fingerprints.get(key, "").split()), self.layers[key]["links"]
 
-        return sorted(self.own_layers[period], key=strength if self.is_calibrated else outside_the_band, reverse=True)
+        order = strength if self.is_calibrated else outside_the_band
+        return {period: sorted(layers, key=order, reverse=True) for period, layers in self.own_layers.items()}
 
 
 def leading(findings: Iterable[Effect]) -> list[Effect]:

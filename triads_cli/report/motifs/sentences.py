@@ -99,9 +99,8 @@ def layer_notes(results: TriadResults, key: LayerKey) -> list[str]:
         return [NO_TRIADS]
     obstacles = results.obstacles.get(key, {})
     notes = [f"{test.capitalize()} cannot be tested. {reason}" for test, reason in obstacles.items()]
-    found = {"money" if effect.topic.is_money else "counts" for effect in results.findings.get(key, ())}
-    tests = dict.fromkeys("money" if topic.is_money else "counts" for topic in results.topics)
-    if quiet := [test for test in tests if test not in found and test not in obstacles]:
+    found = {effect.topic.test for effect in results.findings.get(key, ())}
+    if quiet := [test for test in results.tests if test not in found and test not in obstacles]:
         start = "From degrees alone, there" if key in results.uncovered else "There"
         notes.insert(0, f"{start} is no finding in {listed(quiet)}.")
     return notes

@@ -97,7 +97,7 @@ def baseline_sentence(results: TriadResults) -> str:
 def story(results: TriadResults, period: str) -> Story:
     if not results.is_calibrated:
         return _published_story(results, period)
-    layers = results.ranked(period)
+    layers = results.ranked[period]
     told = _story_of_one_layer(results, layers[0]) if len(layers) == 1 else _story_of_layers(results, period, layers)
     return _with_sensitivity(results, period, _with_uncovered(results, layers, told))
 
@@ -326,7 +326,7 @@ def _evidence(results: TriadResults, period: str) -> list[str]:
                 f"the median layer's ratio is {ratio_text(row['ratio_median'])}."
             )
     if words := results.baselines.get("given"):
-        tested = [key for key in results.ranked(period) if key in results.given]
+        tested = [key for key in results.ranked[period] if key in results.given]
         firm = [
             key for key in tested if any(each.verdict != "none" and not each.is_weak for each in results.given[key])
         ]

@@ -32,6 +32,11 @@ class Topic(NamedTuple):
         return self.measure == "money"
 
     @property
+    def test(self) -> str:
+        """What a reader calls the test that judges it."""
+        return "money" if self.is_money else "counts"
+
+    @property
     def is_open(self) -> bool:
         """Whether it is the count of an open triad. At fixed degrees these follow from the closed ones."""
         return self.triad > 0 and self.triad not in CLOSED
