@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from math import log
 
-from triads_cli.data.patterns import TRIADS
 from triads_cli.report import theme
-from triads_cli.report.motifs.glyphs import glyph
 from triads_cli.report.motifs.sentences import interval_text, ratio_text, rounded
-from triads_cli.report.motifs.topics import TOPICS, TOTALS, Topic
+from triads_cli.report.motifs.topics import TOPICS, TOTALS, Topic, glyph
 from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, placed, quantity, renamed, tooltip, with_rows
 from triads_cli.text import amount
@@ -43,7 +41,7 @@ def matrix(names: Sequence[str], topics: Sequence[Topic], cells: list[Row]) -> S
     heads = [
         {
             "x": x + _CELL_WIDTH / 2 - 1,
-            "shape": glyph(TRIADS[topic.triad - 1]),
+            "shape": glyph(topic.triad),
             "text": topic.triad or topic.measure.split(),
         }
         for topic, x in left.items()
@@ -225,7 +223,7 @@ def _ratio_row(effect: Row, reach: float) -> Row:
     untested = "not testable" if effect["outcome"] == "untested" else ""
     return {
         "triad": topic.triad or "",
-        "shape": topic.triad and glyph(TRIADS[topic.triad - 1]),
+        "shape": topic.triad and glyph(topic.triad),
         "text": topic.pattern,
         "Observed": amount(effect["observed"]),
         "Expected": "" if effect["expected"] is None else rounded(effect["expected"]),

@@ -12,10 +12,9 @@ from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.data.patterns import TRIADS
 from triads_cli.nulls.models import MODELS
 from triads_cli.report.motifs import charts, paper_charts, story
-from triads_cli.report.motifs.glyphs import glyphs
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import given_sentences, layer_notes, layer_sentences, sentence
-from triads_cli.report.motifs.topics import COUNTS, TOPICS
+from triads_cli.report.motifs.topics import COUNTS, TOPICS, glyphs
 from triads_cli.report.page import render_page
 from triads_cli.report.results import Record, Tables, packed, shortened
 

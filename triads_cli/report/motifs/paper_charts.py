@@ -6,7 +6,7 @@ from typing import Any
 from triads_cli.data.patterns import TRIADS
 from triads_cli.nulls.models import MODELS
 from triads_cli.report import theme
-from triads_cli.report.motifs.glyphs import glyph
+from triads_cli.report.motifs.topics import glyph
 from triads_cli.report.results import Row
 from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
 
@@ -22,7 +22,7 @@ _Z_TICKS = (3, 10, 30, 100, *(10**power for power in range(3, 10)))
 def catalogue() -> list[Row]:
     """Return the 13 patterns as rows."""
     return [
-        {"triad": triad.number, "code": triad.code, "description": triad.description, "glyph": glyph(triad)}
+        {"triad": triad.number, "code": triad.code, "description": triad.description, "glyph": glyph(triad.number)}
         for triad in TRIADS
     ]
 
