@@ -10,10 +10,8 @@ from tests.validation import synergy as validation
 from tests.validation.synergy import REGIONS, synthetic
 from triads_cli.synergy import links
 from triads_cli.synergy.interaction import triple_test
-from triads_cli.synergy.regions import adjusted, region_tests
-from triads_cli.synergy.scores import Comparison, Scores
-from triads_cli.synergy.shuffling import Shuffles
-from triads_cli.synergy.triples import Region
+from triads_cli.synergy.regions import Region, adjusted, region_tests
+from triads_cli.synergy.shuffling import Comparison, Scores, Shuffles
 
 
 def rest(columns, controls):

@@ -19,10 +19,8 @@ import pandas as pd
 from triads_cli.synergy.interaction import triple_test
 from triads_cli.synergy.links import link_test
 from triads_cli.synergy.panels import pairs_at, years_of
-from triads_cli.synergy.regions import adjusted, region_tests
-from triads_cli.synergy.scores import Comparison, Scores, Specialisation
-from triads_cli.synergy.shuffling import LEVEL, Shuffles
-from triads_cli.synergy.triples import Region
+from triads_cli.synergy.regions import Region, adjusted, region_tests
+from triads_cli.synergy.shuffling import LEVEL, Comparison, Scores, Shuffles, Specialisation
 
 ALPHA = 0.01
 PERMUTATIONS = 299

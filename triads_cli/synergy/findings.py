@@ -9,10 +9,9 @@ import pandas as pd
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.synergy.links import LinkTest
 from triads_cli.synergy.panels import Codes, Pair, Year
-from triads_cli.synergy.regions import RegionTest, adjusted
+from triads_cli.synergy.regions import Region, RegionTest, adjusted
 from triads_cli.synergy.shuffling import FEWEST_COUNTRIES, LEVEL
 from triads_cli.synergy.tables import Tables, coded, positions, table_of
-from triads_cli.synergy.triples import Region
 
 LINKED, NO_FINDING = "linked", "none"
 MOSTLY = 0.75  # of a score's variance: where size and wealth explain this much, little is left to test

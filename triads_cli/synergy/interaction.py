@@ -8,8 +8,15 @@ import pandas as pd
 
 from triads_cli.data.arrays import Floats, Ints
 from triads_cli.synergy.panels import Pair, Year, has_advantage
-from triads_cli.synergy.scores import Comparison, orthonormal, unit_residuals
-from triads_cli.synergy.shuffling import LEVEL, Shuffles, shuffled_correlations, upper_p
+from triads_cli.synergy.shuffling import (
+    LEVEL,
+    Comparison,
+    Shuffles,
+    orthonormal,
+    shuffled_correlations,
+    unit_residuals,
+    upper_p,
+)
 
 FEWEST_IN_CELL = 3  # countries
 NEITHER, FIRST_ONLY, SECOND_ONLY, BOTH = CELLS = range(4)

@@ -7,8 +7,7 @@ import numpy as np
 
 from triads_cli.data.arrays import Floats
 from triads_cli.nulls.monte_carlo import most_extreme
-from triads_cli.synergy.scores import Residuals
-from triads_cli.synergy.shuffling import Shuffles, deflated, inflation, remaining_length, upper_p
+from triads_cli.synergy.shuffling import Residuals, Shuffles, deflated, inflation, remaining_length, upper_p
 
 _CELLS = 1 << 19  # correlations made at once, so that they stay in the processor's cache
 _FEWEST_TYPICAL = 8  # activities of each panel: among fewer, a true link could itself be the typical one

@@ -1,4 +1,4 @@
-"""The paper's figures: the assist matrix, Lambda and the signal phi.
+"""The paper's procedure: a BiCM for each year, its samples as bits, and the assist matrix, Lambda and the signal phi.
 
 Each year pair is set against its samples on its own, and only then are means taken. These figures describe the panels
 and decide nothing, since the BiCM draws every activity on its own while real activities come in blocks.
@@ -6,18 +6,131 @@ and decide nothing, since the BiCM draws every activity on its own while real ac
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from triads_cli.data.arrays import Bools, Floats, Ints
-from triads_cli.kernels.assist.assist import Motifs, countries_holding, holder_bits, observed_assist
+from triads_cli.kernels.assist.assist import Motifs, count_extremes, countries_holding, holder_bits, observed_assist
+from triads_cli.kernels.assist.draws import empty_draws, product_draws, set_links, technology_draws
+from triads_cli.kernels.assist.scan import Ranking, YearPair, best_of, scan_block
+from triads_cli.nulls.binary import BinaryFit, Multipliers, fit_bipartite
+from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.monte_carlo import most_extreme
-from triads_cli.synergy.ensembles import Extremes, Scanned
+from triads_cli.nulls.sampling import ensemble
 from triads_cli.synergy.panels import PRODUCTS, TECHNOLOGIES, Codes, Pair, Year, spans
+from triads_cli.synergy.regions import Region
 from triads_cli.synergy.tables import Tables, coded, table_of
-from triads_cli.synergy.triples import ALL, Listed, triple_count
+
+RANDOM, ALL = "random", "all"  # the regions that are always there
+
+
+class Listed(NamedTuple):
+    """Triples, region after region, with the number of each region's."""
+
+    sizes: dict[str, int]
+    motifs: Motifs
+
+    @property
+    def region(self) -> Ints:
+        """Each triple's place in `sizes`."""
+        return np.repeat(np.arange(len(self.sizes), dtype=np.int32), list(self.sizes.values()))
+
+
+class YearFit(NamedTuple):
+    """A BiCM, whose nodes are these rows and then these columns of the matrix."""
+
+    countries: Ints
+    activities: Ints
+    fit: BinaryFit
+
+
+class Sampled(NamedTuple):
+    """One year's country x activity advantages, and its samples as `bits[sample, country, word]`."""
+
+    advantages: Bools
+    bits: Ints
+
+
+class Extremes(NamedTuple):
+    """How many samples of one year pair reach the observed value, for `links[product, technology]` and for triples."""
+
+    links: Ints
+    motifs: Ints
+
+
+class Scanned(NamedTuple):
+    """The number of significant triples in each year pair, and the best triples over all pairs."""
+
+    significant: Ints
+    best: Ranking
+
+
+def triple_count(technologies: int, products: int) -> int:
+    """Count the ways to choose two technologies and a product."""
+    return technologies * (technologies - 1) // 2 * products
+
+
+def listed_sizes(regions: Sequence[Region], technologies: int, products: int, at_random: int) -> dict[str, int]:
+    """Count the triples that `list_triples` would give for each region."""
+    sizes = {region.name: triple_count(len(region.technologies), len(region.products)) for region in regions}
+    return {RANDOM: min(at_random, triple_count(technologies, products)), **sizes}
+
+
+def list_triples(regions: Sequence[Region], technologies: int, products: int, at_random: int, seed: int) -> Listed:
+    """Draw `at_random` of all triples, and add all those of each region, in the order of their codes."""
+    sizes = listed_sizes(regions, technologies, products, at_random)
+    everything = Region(RANDOM, np.arange(technologies), np.arange(products))
+    triples = [_triples(region, sizes[region.name], seed) for region in (everything, *regions)]
+    return Listed(sizes, Motifs(*np.concatenate(triples, axis=1)))
+
+
+def fit_year(advantages: Bools) -> YearFit:
+    """Fit the BiCM. Codes that are absent in this year stay out, so that it does not depend on other years."""
+    countries, activities = np.flatnonzero(advantages.any(1)), np.flatnonzero(advantages.any(0))
+    return YearFit(countries, activities, fit_bipartite(advantages[np.ix_(countries, activities)]))
+
+
+def draw_year(fit: Multipliers, places: Ints, shape: tuple[int, int], samples: int, key: Key) -> Ints:
+    """Draw matrices of this shape as bits. `places` has the row or the column of each of the fit's nodes."""
+    bits, done = empty_draws(samples, *shape), 0
+    for batch in ensemble(fit, None, key).batches(range(samples)):
+        set_links(bits[done:], batch.offsets, batch.source, batch.target, places.astype(np.uint64))
+        done += batch.size
+    return bits
+
+
+def count_pair(technologies: Sampled, products: Sampled, samples: int, motifs: Motifs) -> Extremes:
+    """Set all links of one year pair, and these triples, against its samples."""
+    order = np.argsort(motifs.product, kind="stable")
+    observed = observed_assist(technologies.advantages, products.advantages)
+    by_product = Motifs._make(part[order] for part in motifs)
+    links, counted = count_extremes(observed, technologies.bits, products.bits, samples, by_product)
+    extreme = np.empty_like(counted)
+    extreme[order] = counted
+    return Extremes(links, extreme)
+
+
+def scan_products(pairs: Iterable[Sequence[Sampled]], block: range, samples: int, limit: int, top: int) -> Scanned:
+    """Scan every triple with one of these products. One is significant if at most `limit` samples reach it.
+
+    Only the block is kept of each year's product samples, so `pairs` should load them as they are asked for.
+    """
+    years = [
+        YearPair(held.advantages, exported.advantages, technology_draws(held.bits), product_draws(exported.bits, block))
+        for held, exported in pairs
+    ]
+    return Scanned(*scan_block(years, block, samples, limit, top))
+
+
+def joined(parts: Iterable[Scanned], top: int) -> Scanned:
+    """Join the scans of blocks of products. The result does not depend on where they were cut."""
+    rest = iter(parts)
+    significant, best = next(rest)
+    for part in rest:
+        significant, best = significant + part.significant, best_of([best, part.best], top)
+    return Scanned(significant, best)
 
 
 @dataclass(frozen=True)
@@ -135,3 +248,17 @@ def same_years(years: pd.DataFrame) -> pd.DataFrame:
             phi = own.groupby(["region", "lag"], sort=False)["phi"].agg(["mean", "std", "size"]).reset_index()
             return table_of("lags", [(*row, held, spans(own[column])) for row in phi.itertuples(index=False)])
     return table_of("lags", [])
+
+
+def _triples(region: Region, wanted: int, seed: int) -> Ints:
+    """Return the rows first technology, second technology and product of all the triples, or of a random draw."""
+    count, total = len(region.technologies), triple_count(len(region.technologies), len(region.products))
+    numbers = np.arange(wanted)
+    if wanted < total:
+        generator = np.random.Generator(np.random.PCG64(int(stream(seed, "motifs"))))
+        numbers = np.sort(generator.choice(total, wanted, replace=False))
+    pair, product = np.divmod(numbers, len(region.products))
+    ends = np.cumsum(np.arange(count - 1, 0, -1))  # of the pairs that start with each technology
+    first = np.searchsorted(ends, pair, side="right")
+    second = count - (ends[first] - pair)
+    return np.array([region.technologies[first], region.technologies[second], region.products[product]], np.int32)

@@ -1,4 +1,4 @@
-"""The permutation test of regions: do countries strong in a region's technologies lead in its products too?"""
+"""The regions that a user names, and their test: do countries strong in the technologies lead in the products too?"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,21 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from triads_cli.data.arrays import Floats, Ints
-from triads_cli.synergy.scores import Comparison, Residuals, Scores, standardised, unit_residuals
+from triads_cli.errors import InputError
 from triads_cli.synergy.shuffling import (
+    Comparison,
+    Residuals,
+    Scores,
     Shuffles,
     deflated,
     inflation,
     shuffled_correlations,
+    standardised,
+    unit_residuals,
     upper_p,
 )
-from triads_cli.synergy.triples import Region
+from triads_cli.text import listing
 
 _FEWEST_OTHERS = 5  # activities, from which to tell how alike the panels are outside a region
 _COMPONENTS = 64
 _BLOCK_EXCESS = 2  # a sum loses its activities' own noise, and so shows more inflation than a link; set by simulation
 _MOST_REFITS = 200  # countries: among more, only a region's main contributors are left out in turn
 _WEAKEST = 5  # countries without which the permutations are repeated
+
+
+class Region(NamedTuple):
+    """A named block of technologies and products, as their columns."""
+
+    name: str
+    technologies: Ints
+    products: Ints
 
 
 class RegionTest(NamedTuple):
@@ -67,6 +80,26 @@ class _Sums(NamedTuple):
     def shuffled(self, shuffles: Shuffles) -> Floats:
         blocks = shuffles.all(self.countries)
         return np.concatenate([shuffled_correlations(self.technologies, self.products, self.basis, b) for b in blocks])
+
+
+def cut_pattern(pattern: str, digits: int | None) -> str:
+    """Cut a pattern as the codes were cut, so that it names the coarser code that now holds its activities."""
+    return pattern[:digits] if digits and len(pattern.removesuffix("*")) > digits else pattern
+
+
+def columns_named(patterns: Sequence[str], codes: Sequence[str], digits: int | None, region: str, kind: str) -> Ints:
+    """Find the columns that a region names. A pattern that ends in `*` stands for every code that starts so."""
+    chosen: set[int] = set()
+    for pattern in patterns:
+        cut = cut_pattern(pattern, digits)
+        found = [k for k, code in enumerate(codes) if (code.startswith(cut[:-1]) if cut.endswith("*") else code == cut)]
+        if not found:
+            raise InputError(
+                f"The region {region!r} names {pattern!r}, which matches no {kind}. The codes are {listing(codes)}. "
+                "Correct it, or end it with * for every code that starts so."
+            )
+        chosen.update(found)
+    return np.array(sorted(chosen))
 
 
 def region_tests(

@@ -16,9 +16,9 @@ from triads_cli.nulls.models import DIRECTED
 from triads_cli.nulls.monte_carlo import most_extreme
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy.plan import Plan
-from triads_cli.synergy import ensembles
-from triads_cli.synergy.ensembles import Extremes, Sampled, Scanned
+from triads_cli.synergy import published
 from triads_cli.synergy.panels import Layer, Pair, Year, has_advantage, revealed_advantage, years_of
+from triads_cli.synergy.published import Extremes, Sampled, Scanned
 from triads_cli.synergy.tables import coded, positions
 
 Draws = Mapping[Year, Artifact]  # where each year's samples are
@@ -57,7 +57,7 @@ def read_advantages(plan: Plan, pairs: Iterable[Pair]) -> dict[Year, Bools]:
 def write_fit(plan: Plan, year: Year) -> None:
     """Fit one year, and store a row for each country and activity."""
     try:
-        rows, columns, fit = ensembles.fit_year(read_matrix(plan, year))
+        rows, columns, fit = published.fit_year(read_matrix(plan, year))
     except FitError as error:
         raise FitError(f"The {year.input} of {year.year} could not be fitted: {error}.") from error
     countries, activities = plan.codes.axes(year.input)
@@ -77,7 +77,7 @@ def write_samples(plan: Plan, year: Year, file: Artifact) -> None:
     fit = Multipliers.from_columns(DIRECTED, lambda name: nodes[name].to_numpy())
     places = np.where(nodes["kind"] == "country", *(positions(nodes["code"], axis) for axis in (countries, activities)))
     samples, key = plan.settings.samples, stream(plan.settings.seed, *year)
-    bits = ensembles.draw_year(fit, places, plan.shape(year), samples, key)
+    bits = published.draw_year(fit, places, plan.shape(year), samples, key)
     rows, width = samples * len(countries), bits[0, 0].nbytes
     buffers = [None, pa.py_buffer(np.arange(rows + 1, dtype=np.int64) * width), pa.py_buffer(bits)]
     drawn = {
@@ -94,7 +94,7 @@ def write_counts(plan: Plan, pair: Pair, draws: Draws) -> None:
     """Count one year pair, and store a row for every link, product by product, and then for every listed triple."""
     listed, codes = plan.listed, plan.codes
     technologies, products = (Sampled(read_matrix(plan, year), _read_bits(plan, year, draws)) for year in pair.years)
-    links, motifs = ensembles.count_pair(technologies, products, plan.settings.samples, listed.motifs)
+    links, motifs = published.count_pair(technologies, products, plan.settings.samples, listed.motifs)
     product, technology = np.indices(links.shape, np.int32).reshape(2, -1)
     absent = np.full(links.size, -1, np.int32)
     counts = {
@@ -124,7 +124,7 @@ def write_scan_part(
         [Sampled(advantages[year], _read_bits(plan, year, draws)) for year in pair.years] for pair in plan.pairs_at(lag)
     )
     samples = plan.settings.samples
-    significant, best = ensembles.scan_products(pairs, block, samples, most_extreme(samples, plan.settings.alpha), top)
+    significant, best = published.scan_products(pairs, block, samples, most_extreme(samples, plan.settings.alpha), top)
     plan.scan_part(lag, top, block).write(pa.table(best._asdict()), {"significant": significant.tolist()})
 
 

@@ -14,8 +14,7 @@ from triads_cli.synergy import findings
 from triads_cli.synergy.links import LinkTest, Part, link_test, strongest_links
 from triads_cli.synergy.panels import Year, years_of
 from triads_cli.synergy.regions import region_tests
-from triads_cli.synergy.scores import Comparison, Residuals, Scores, Specialisation
-from triads_cli.synergy.shuffling import FEWEST_COUNTRIES, Shuffles
+from triads_cli.synergy.shuffling import FEWEST_COUNTRIES, Comparison, Residuals, Scores, Shuffles, Specialisation
 from triads_cli.synergy.tables import Tables
 
 

@@ -15,8 +15,9 @@ from triads_cli.pipeline.store import Artifact, file_name
 from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import PERMUTATIONS, SCAN_PARTS, Manifest
 from triads_cli.synergy.panels import INPUTS, PRODUCTS, TECHNOLOGIES, Codes, Pair, Year, pairs_at, spans, years_of
+from triads_cli.synergy.published import Listed, list_triples, listed_sizes
+from triads_cli.synergy.regions import Region, columns_named
 from triads_cli.synergy.shuffling import BLOCK
-from triads_cli.synergy.triples import Listed, Region, list_triples, listed_sizes, matching
 
 SCRATCH = ".triads-draws"  # ensembles that `run` and `scan` need for several tasks, and then delete
 FOLDERS = ("layers", "fit", "sample", "count", SCRATCH, PERMUTATIONS)
@@ -87,8 +88,8 @@ class Plan:
         return [
             Region(
                 region.name,
-                matching(region.technologies, codes.technologies, digits[TECHNOLOGIES], region.name, "technology"),
-                matching(region.products, codes.products, digits[PRODUCTS], region.name, "product"),
+                columns_named(region.technologies, codes.technologies, digits[TECHNOLOGIES], region.name, "technology"),
+                columns_named(region.products, codes.products, digits[PRODUCTS], region.name, "product"),
             )
             for region in self.settings.regions
         ]

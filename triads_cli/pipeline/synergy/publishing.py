@@ -25,9 +25,8 @@ from triads_cli.report.csv import to_csv
 from triads_cli.report.synergy import page
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy import findings
-from triads_cli.synergy.ensembles import joined
 from triads_cli.synergy.panels import Pair, Year
-from triads_cli.synergy.published import Lag, same_years
+from triads_cli.synergy.published import Lag, joined, same_years
 from triads_cli.synergy.tables import Labels, Tables, least, table_of, with_labels
 
 log = logging.getLogger("triads")

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
 from triads_cli.pipeline.settings import Level, Samples, Settings
+from triads_cli.synergy.published import ALL, RANDOM
 from triads_cli.synergy.shuffling import PERMUTATIONS
-from triads_cli.synergy.triples import ALL, RANDOM
 
 _LAG_RANGE = re.compile(r"\s*(-?\d{1,4})\s*(?:-\s*(-?\d{1,4})\s*)?")
 _Codes = Annotated[tuple[str, ...], Meta(min_length=1)]

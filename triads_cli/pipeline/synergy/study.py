@@ -28,8 +28,8 @@ from triads_cli.report.synergy.results import titled
 from triads_cli.report.synergy.summary import report_summary, scan_summary, triple_summary
 from triads_cli.synergy.interaction import triple_table, triple_test
 from triads_cli.synergy.panels import INPUTS, Layer, Pair, spans, split, years_of
+from triads_cli.synergy.regions import cut_pattern
 from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
-from triads_cli.synergy.triples import shortened
 from triads_cli.text import Show, listing
 
 log = logging.getLogger("triads")
@@ -152,7 +152,7 @@ class SynergyStudy(Study[SynergySettings]):
             )
         for region, name in itertools.product(settings.regions, INPUTS):
             digits = getattr(settings, name).digits
-            if cut := [pattern for pattern in getattr(region, name) if shortened(pattern, digits) != pattern]:
+            if cut := [pattern for pattern in getattr(region, name) if cut_pattern(pattern, digits) != pattern]:
                 log.warning(
                     "The region %r grows, as %s are cut to %d characters like the %s.",
                     region.name,

@@ -7,8 +7,8 @@ from triads_cli.report.synergy import charts, sentences
 from triads_cli.report.synergy.figures import years_note
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy.findings import LINKED, STRONGEST_LINKS
+from triads_cli.synergy.published import ALL
 from triads_cli.synergy.shuffling import LEVEL
-from triads_cli.synergy.triples import ALL
 
 _LISTED_TRIPLES = 100
 

@@ -8,9 +8,8 @@ import pandas as pd
 
 from triads_cli.data.arrays import Ints
 from triads_cli.report.results import Results, Row, matching, records
-from triads_cli.synergy.published import same_years
+from triads_cli.synergy.published import ALL, RANDOM, same_years
 from triads_cli.synergy.tables import KIND_OF, least, positions
-from triads_cli.synergy.triples import ALL, RANDOM
 
 _REGION_NAMES = {RANDOM: "random triples", ALL: "all triples"}
 _MOST_CELLS = {"technology": 40, "product": 56}  # down and across a heat map
