@@ -13,7 +13,7 @@ from triads_cli.example.panels import write_panels
 from triads_cli.nulls.binary import fit_bipartite
 from triads_cli.pipeline.settings import gather
 from triads_cli.pipeline.synergy import costs, files
-from triads_cli.pipeline.synergy.publishing import Scan
+from triads_cli.pipeline.synergy.files import Scan
 from triads_cli.pipeline.synergy.study import SynergyStudy
 
 REGION = {"name": "some", "technologies": ["T001", "T003", "T004"], "products": ["P00*"]}
@@ -119,7 +119,7 @@ def test_a_scan_is_cut_for_any_number_of_workers_and_resumes_under_another(tmp_p
     earlier = scan.unfinished(64)[5:40:3]
     with study.drawn(scan.pairs) as draws:
         for block in earlier:
-            files.write_scan_part(study.plan, 0, 50, files.read_advantages(study.plan, scan.pairs), draws, block)
+            scan.write(files.read_advantages(study.plan, scan.pairs), draws, block)
     stages.scan(tmp_path / "many", {"jobs": 1}, top=50)
     assert set(earlier) < set(scan.finished())
     assert_same_tables(tmp_path / "few/scan", tmp_path / "many/scan")

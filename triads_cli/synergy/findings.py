@@ -113,6 +113,7 @@ def with_evidence(
 
 
 def _judged(test: RegionTest, family: Sequence[RegionTest], countries: Sequence[str]) -> dict[str, Any]:
+    """Make a tested region's columns of `regions`, with its p adjusted for the `family` of all regions and lags."""
     p_adjusted, without_one = adjusted(np.array([test.p, test.p_without_one]), family)
     if p_adjusted <= LEVEL:
         verdict, note = LINKED, RESTS_ON_ONE if without_one > LEVEL else ""

@@ -82,7 +82,7 @@ def strongest_links(residuals: Residuals, shuffles: Shuffles, block: int) -> Flo
 
 
 def _inflation(residuals: Residuals, shuffles: Shuffles) -> float:
-    """Measure it by the median squared correlation, which true links hardly move, on evenly spaced activities."""
+    """Measure `inflation` on evenly spaced activities, by their median, which true links hardly move."""
     sides = [side[:, side.any(0)] for side in (residuals.technologies, residuals.products)]
     if min(side.shape[1] for side in sides) < _FEWEST_TYPICAL:
         return 1

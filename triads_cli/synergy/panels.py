@@ -153,5 +153,6 @@ def _yearly(name: str, panel: Panel, kept: Bools) -> Iterator[Layer]:
 
 
 def _in_use(codes: list[str], index: Ints) -> tuple[list[str], Ints]:
+    """Drop the codes that the index never names, and renumber it."""
     is_used = np.bincount(index, minlength=len(codes)) > 0
     return [codes[k] for k in np.flatnonzero(is_used)], (np.cumsum(is_used, dtype=np.int32) - 1)[index]

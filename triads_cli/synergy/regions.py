@@ -169,6 +169,7 @@ def _sums(residuals: Residuals, region: Region) -> _Sums:
 
 
 def _left_out_in_turn(countries: Ints, regions: Sequence[_Sums]) -> list[int]:
+    """List the countries to leave out: all of them, or among many only each region's main contributors."""
     if not regions or len(countries) > _MOST_REFITS:
         places = [place for sums in regions for place in np.argsort(sums.technologies * sums.products)[-_WEAKEST:]]
         return sorted({int(countries[place]) for place in places})
@@ -176,7 +177,7 @@ def _left_out_in_turn(countries: Ints, regions: Sequence[_Sums]) -> list[int]:
 
 
 def _inflation(residuals: Residuals, region: Region, shuffles: Shuffles) -> float:
-    """Measure it by the mean squared correlation between the activities outside the region."""
+    """Measure `inflation` by the mean squared correlation between the activities outside the region."""
     sides = (residuals.technologies, region.technologies), (residuals.products, region.products)
     others = [np.delete(side, own, axis=1) for side, own in sides]
     is_enough = [np.count_nonzero(side.any(0)) >= _FEWEST_OTHERS for side in others]

@@ -46,7 +46,7 @@ class Specialisation(NamedTuple):
         # Rounded, so that values which are equal on paper tie.
         return cls(np.round(strength / present[:, None], 12), total / present, diversification / present)
 
-    def of(self, countries: Ints) -> Self:
+    def among(self, countries: Ints) -> Self:
         """Keep these countries."""
         return type(self)(*(column[countries] for column in self))
 
@@ -85,7 +85,7 @@ class Scores(NamedTuple):
         """Score the countries that both panels have, perhaps but for one."""
         countries = comparison.countries[comparison.countries != without]
         scores, controls = [], []
-        for panel in (side.of(countries) for side in comparison):
+        for panel in (side.among(countries) for side in comparison):
             scores.append(normal_scores(panel.strength))
             controls += [np.log(panel.total), panel.diversification, first_component(standardised(scores[-1]))]
         return cls(countries, scores[0], scores[1], standardised(np.column_stack(controls)))

@@ -14,12 +14,8 @@ from triads_cli.data.arrays import Ints
 Tables = dict[str, pd.DataFrame]
 Labels = Mapping[str, Mapping[str, str]]  # for technologies and for products, the label of every code
 
-KIND_OF = {  # what the codes in a column are
-    "technology": "technology",
-    "technology_a": "technology",
-    "technology_b": "technology",
-    "product": "product",
-}
+# What the codes in a column are.
+KIND_OF = {"technology": "technology", "technology_a": "technology", "technology_b": "technology", "product": "product"}
 _KEY = {"region": "string", "lag": "int64"}
 _TYPES = {
     "regions": {
@@ -92,3 +88,8 @@ def with_labels(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
             names = pd.Categorical(list(labels[kind].values()))
             table[f"{column}_label"] = names.take(positions(table[column], list(labels[kind])))
     return table
+
+
+def without_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """Undo `with_labels`."""
+    return table.filter(regex="(?<!_label)$")

@@ -9,7 +9,6 @@ from triads_cli.data.arrays import Bools, Floats
 from triads_cli.pipeline.differences import Finished, changed_data, changed_settings, section
 from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.study import SynergyStudy
-from triads_cli.synergy import findings
 from triads_cli.synergy.panels import years_of
 from triads_cli.synergy.shuffling import LEVEL
 from triads_cli.text import Show
@@ -31,12 +30,7 @@ class _Run:
         if "regions" not in self.tables:
             study.require(study.layer_files(), "fit")
             inference = Inference(plan, study.runner, plan.lags, keeps=False)
-            test = inference.links()
-            links = self.tables["links"].assign(
-                **findings.link_columns(test, plan.lags, plan.codes, plan.settings.alpha)
-            )
-            summaries = findings.link_summaries(links, test, inference.countries)
-            self.tables = inference.region_tables() | summaries | {"links": links}
+            self.tables = inference.tables(inference.links(), self.tables["links"])
         self.permutations = {
             "regions": plan.settings.permutations,
             "links": self.tables["overview"]["permutations"].max(),
@@ -49,6 +43,7 @@ class _Run:
         return data, self.plan.lags, self.levels[name], self.plan.settings.permutations, regions
 
     def variance(self, name: str, p: Floats) -> Floats:
+        """Return the variance that the random numbers give to a table's adjusted p."""
         return p * (1 - p) / max(self.permutations[name], 1) + np.square(_INFLATION_NOISE * np.minimum(p, LEVEL))
 
 

@@ -1,6 +1,9 @@
 """The stage files: the task that writes each kind, and the function that reads it back."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,9 @@ from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.nulls.monte_carlo import most_extreme
 from triads_cli.pipeline.store import Artifact
+from triads_cli.pipeline.synergy import costs
 from triads_cli.pipeline.synergy.plan import Plan
+from triads_cli.pipeline.workspace import SCAN_PARTS
 from triads_cli.synergy import published
 from triads_cli.synergy.panels import Layer, Pair, Year, has_advantage, revealed_advantage, years_of
 from triads_cli.synergy.published import Extremes, Sampled, Scanned
@@ -24,6 +29,8 @@ from triads_cli.synergy.tables import coded, positions
 Draws = Mapping[Year, Artifact]  # where each year's samples are
 _KINDS = ("country", "activity")
 _ROW_GROUP_BYTES = 1 << 24
+_FEWEST_PARTS = 8  # of a scan, so that an interrupted one loses little
+_FEWEST_PRODUCTS = 9  # that make a part worth its loading of every ensemble, unless a worker would be idle
 
 
 def write_layer(layer: Layer, file: Artifact) -> None:
@@ -116,20 +123,63 @@ def read_counts(plan: Plan, pair: Pair) -> Extremes:
     return Extremes(links.reshape(shape), motifs)
 
 
-def write_scan_part(
-    plan: Plan, lag: int, top: int, advantages: Mapping[Year, Bools], draws: Draws, block: range
-) -> None:
-    """Scan one block of products, and store its best triples."""
-    pairs = (
-        [Sampled(advantages[year], _read_bits(plan, year, draws)) for year in pair.years] for pair in plan.pairs_at(lag)
-    )
-    samples = plan.settings.samples
-    significant, best = published.scan_products(pairs, block, samples, most_extreme(samples, plan.settings.alpha), top)
-    plan.scan_part(lag, top, block).write(pa.table(best._asdict()), {"significant": significant.tolist()})
+@dataclass(frozen=True)
+class Scan:
+    """The scan of one lag, in blocks of products. Its result does not depend on where they are cut."""
+
+    plan: Plan
+    lag: int
+    top: int
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return self.plan.pairs_at(self.lag)
+
+    def part(self, block: range) -> Artifact:
+        return self.plan.scan_part(self.lag, self.top, block)
+
+    def finished(self) -> list[range]:
+        """List the blocks whose files are in the folder, however an earlier run cut them."""
+        names = (re.match(r"(\d+)-to-(\d+)-", path.name) for path in (self.plan.root / SCAN_PARTS).glob("*.parquet"))
+        blocks: list[range] = []
+        for start, stop in sorted((int(name[1]), int(name[2])) for name in names if name):
+            if (not blocks or start >= blocks[-1].stop) and self.part(range(start, stop)).is_current():
+                blocks.append(range(start, stop))
+        return blocks
+
+    def unfinished(self, workers: int = 1) -> list[range]:
+        """Cut the other products into as many blocks for each worker, small enough to fit in memory."""
+        finished = [end for block in self.finished() for end in (block.start, block.stop)]
+        ends = [0, *finished, len(self.plan.codes.products)]
+        gaps = [range(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True) if start < stop]
+        products = sum(map(len, gaps))
+        most = math.ceil(products / _FEWEST_PRODUCTS)
+        count = workers * math.ceil(min(_FEWEST_PARTS, most) / workers)
+        while count < most and self.cost(math.ceil(products / count)).memory > costs.MOST_MEMORY:
+            count *= 2
+        cuts = ((gap, min(math.ceil(count * len(gap) / products), len(gap))) for gap in gaps)
+        return [gap[len(gap) * k // parts : len(gap) * (k + 1) // parts] for gap, parts in cuts for k in range(parts)]
+
+    def cost(self, products: int) -> costs.Cost:
+        """Estimate the cost of a block of so many products."""
+        return costs.scanning(self.plan, self.pairs, products)
+
+    def write(self, advantages: Mapping[Year, Bools], draws: Draws, block: range) -> None:
+        """Scan one block of products, and store its best triples."""
+        plan, samples = self.plan, self.plan.settings.samples
+        pairs = (
+            [Sampled(advantages[year], _read_bits(plan, year, draws)) for year in pair.years] for pair in self.pairs
+        )
+        limit = most_extreme(samples, plan.settings.alpha)
+        significant, best = published.scan_products(pairs, block, samples, limit, self.top)
+        self.part(block).write(pa.table(best._asdict()), {"significant": significant.tolist()})
+
+    def read(self) -> Scanned:
+        """Join what `write` stored of all blocks."""
+        return published.joined((_read_scanned(self.part(block)) for block in self.finished()), self.top)
 
 
-def read_scan_part(file: Artifact) -> Scanned:
-    """Read what `write_scan_part` stored."""
+def _read_scanned(file: Artifact) -> Scanned:
     best = Ranking._make(np.array(column) for column in file.read(Ranking._fields).columns)
     return Scanned(np.array((file.notes() or {})["significant"]), best)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+import pandas as pd
 import pyarrow as pa
 
 from triads_cli.data.arrays import Floats
@@ -60,7 +61,14 @@ class Inference:
             residuals = {lag: Scores.of(self.comparisons[lag]).residuals() for lag in self.shuffles}
             return link_test(residuals, self.shuffles, self.plan.settings.alpha, partial(self._strongest, residuals))
 
+    def tables(self, test: LinkTest, links: pd.DataFrame) -> Tables:
+        """Add the test of links to the paper's table `links`, summarise that, and test the regions."""
+        with one_blas_thread():
+            links = links.assign(**findings.link_columns(test, self.lags, self.plan.codes, self.plan.settings.alpha))
+        return {"links": links} | findings.link_summaries(links, test, self.countries) | self.region_tables()
+
     def _strongest(self, residuals: dict[int, Residuals], parts: Sequence[Part]) -> list[Floats]:
+        """Return `strongest_links` for each part: from its file where that is current, and else from the workers."""
         stored = {part: self.plan.permutations(*part) for part in parts}
         found = {part: file.read()["strongest"].to_numpy() for part, file in stored.items() if file.is_current()}
         calls = {

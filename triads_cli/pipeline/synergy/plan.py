@@ -73,7 +73,7 @@ class Plan:
 
     @cached_property
     def lags(self) -> list[int]:
-        """Those of the settings that the years allow. There must be one."""
+        """The lags of the settings that the years allow. There must be one."""
         if lags := sorted(self.possible_lags.intersection(self.settings.lag_list)):
             return lags
         raise InputError(self.why_impossible(self.settings.lag_list))
@@ -137,14 +137,14 @@ class Plan:
 
     def count(self, pair: Pair) -> Artifact:
         name = f"{pair.technology_year} {pair.product_year}"
-        return self._artifact("count", name, ensembles=self._ensembles([pair]), motifs=self._chosen)
+        return self._artifact("count", name, ensembles=self._ensembles_key([pair]), motifs=self._listed_key)
 
     def scan_part(self, lag: int, top: int, products: range) -> Artifact:
-        name, ensembles = f"{products.start} to {products.stop}", self._ensembles(self.pairs_at(lag))
+        name, ensembles = f"{products.start} to {products.stop}", self._ensembles_key(self.pairs_at(lag))
         return self._artifact(SCAN_PARTS, name, ensembles=ensembles, alpha=self.settings.alpha, top=top)
 
     def permutations(self, lag: int, block: int) -> Artifact:
-        """The slow part of the test of links, which any alpha and any other lags can use."""
+        """Name the file of one block of the links' permutations, which any alpha and any other lags can use."""
         name = f"lag {lag} block {block}"
         settings = {"seed": self.settings.seed, "permutations": self.settings.permutations}
         recipe = {"name": name, "data": self._lag_keys[lag], "settings": settings}
@@ -170,14 +170,14 @@ class Plan:
         return {lag: fingerprint(own, self._code_keys) for lag, own in data.items()}
 
     @cached_property
-    def _chosen(self) -> str:
+    def _listed_key(self) -> str:
         return fingerprint(list(self.listed.sizes.items()), *self.listed.motifs)
 
     @cached_property
     def _sample_keys(self) -> dict[Year, str]:
         return {year: self.sample(year).key for year in self.years}
 
-    def _ensembles(self, pairs: list[Pair]) -> str:
+    def _ensembles_key(self, pairs: list[Pair]) -> str:
         return fingerprint([self._sample_keys[year] for year in years_of(pairs)])
 
     def _artifact(self, folder: str, name: str, **recipe: Any) -> Artifact:

@@ -1,10 +1,7 @@
 """Writes `report/` and `scan/`, and keeps the scan in step with the data and the settings."""
 
 import logging
-import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import msgspec
@@ -15,8 +12,8 @@ from triads_cli.data.arrays import Bools
 from triads_cli.pipeline.results import Record, ResultFolder, belongs_to, new_record
 from triads_cli.pipeline.runner import Task, one_blas_thread
 from triads_cli.pipeline.stages import Study
-from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy import costs, files
+from triads_cli.pipeline.synergy.files import Scan
 from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.synergy.settings import SynergySettings
@@ -25,59 +22,13 @@ from triads_cli.report.csv import to_csv
 from triads_cli.report.synergy import page
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy import findings
-from triads_cli.synergy.panels import Pair, Year
-from triads_cli.synergy.published import Lag, joined, same_years
-from triads_cli.synergy.tables import Labels, Tables, least, table_of, with_labels
+from triads_cli.synergy.panels import Year
+from triads_cli.synergy.published import Lag, same_years
+from triads_cli.synergy.tables import Labels, Tables, least, table_of, with_labels, without_labels
 
 log = logging.getLogger("triads")
 _CSV_ROWS = 100_000  # of the tables that can have millions
 _SUMMARY_TABLES = ("regions", "overview", "strongest_links", "members", "labels", "countries")
-_FEWEST_PARTS = 8  # of a scan, so that an interrupted one loses little
-_FEWEST_PRODUCTS = 9  # that make a part worth its loading of every ensemble, unless a worker would be idle
-
-
-@dataclass(frozen=True)
-class Scan:
-    """The scan of one lag, in blocks of products. Its result does not depend on where they are cut."""
-
-    plan: Plan
-    lag: int
-    top: int
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return self.plan.pairs_at(self.lag)
-
-    def part(self, block: range) -> Artifact:
-        return self.plan.scan_part(self.lag, self.top, block)
-
-    def finished(self) -> list[range]:
-        """List the blocks whose files are in the folder, however an earlier run cut them."""
-        names = (re.match(r"(\d+)-to-(\d+)-", path.name) for path in (self.plan.root / SCAN_PARTS).glob("*.parquet"))
-        blocks: list[range] = []
-        for start, stop in sorted((int(name[1]), int(name[2])) for name in names if name):
-            if (not blocks or start >= blocks[-1].stop) and self.part(range(start, stop)).is_current():
-                blocks.append(range(start, stop))
-        return blocks
-
-    def unfinished(self, workers: int = 1) -> list[range]:
-        """Cut the other products into as many blocks for each worker, small enough to fit in memory."""
-        ends = [
-            0,
-            *(end for block in self.finished() for end in (block.start, block.stop)),
-            len(self.plan.codes.products),
-        ]
-        gaps = [range(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=True) if start < stop]
-        products = sum(map(len, gaps))
-        most = math.ceil(products / _FEWEST_PRODUCTS)
-        count = workers * math.ceil(min(_FEWEST_PARTS, most) / workers)
-        while count < most and self.cost(math.ceil(products / count)).memory > costs.MOST_MEMORY:
-            count *= 2
-        cuts = ((gap, min(math.ceil(count * len(gap) / products), len(gap))) for gap in gaps)
-        return [gap[len(gap) * k // parts : len(gap) * (k + 1) // parts] for gap, parts in cuts for k in range(parts)]
-
-    def cost(self, products: int) -> costs.Cost:
-        return costs.scanning(self.plan, self.pairs, products)
 
 
 class Publisher:
@@ -116,10 +67,9 @@ class Publisher:
             advantages = files.read_advantages(plan, scan.pairs)
             if scan.unfinished():
                 tables = folder.tables(folder.record() or {})
-                tables["top"] = tables["top"].filter(regex="(?<!_label)$")
+                tables["top"] = without_labels(tables["top"])
             else:
-                parts = (files.read_scan_part(scan.part(block)) for block in scan.finished())
-                tables = _lag(plan, scan.lag, advantages).scan_tables(joined(parts, scan.top))
+                tables = _lag(plan, scan.lag, advantages).scan_tables(scan.read())
             inference = Inference(plan, self.study.runner, lags)
             test = inference.links()
             with one_blas_thread():
@@ -153,12 +103,9 @@ class Publisher:
         return {f"scan_{name}": table for name, table in self.scan_folder.tables(record).items()}
 
     def _report_tables(self) -> Tables:
-        plan, inference = self.plan, Inference(self.plan, self.study.runner, self.plan.lags)
+        inference = Inference(self.plan, self.study.runner, self.plan.lags)
         test, tables = inference.links(), self._published_tables()
-        with one_blas_thread():
-            links = tables["links"].assign(**findings.link_columns(test, plan.lags, plan.codes, plan.settings.alpha))
-        tables |= {"links": links, "lags": same_years(tables["years"])}
-        tables |= findings.link_summaries(links, test, inference.countries) | inference.region_tables()
+        tables |= {"lags": same_years(tables["years"])} | inference.tables(test, tables["links"])
         return {name: with_labels(table, self.names) for name, table in tables.items()} | self._input_tables()
 
     def _published_tables(self) -> Tables:

@@ -25,7 +25,7 @@ class RegionSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class SynergySettings(Settings, frozen=True, kw_only=True):
-    """docs/synergies.md explains each."""
+    """All that a synergy run can be told. docs/synergies.md explains each."""
 
     samples: Samples = 1000
     alpha: Level = 0.01

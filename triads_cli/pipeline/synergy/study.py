@@ -17,10 +17,10 @@ from triads_cli.pipeline.runner import Task
 from triads_cli.pipeline.stages import Given, Reading, Step, Study
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy import costs, files
-from triads_cli.pipeline.synergy.files import Draws
+from triads_cli.pipeline.synergy.files import Draws, Scan
 from triads_cli.pipeline.synergy.inference import Inference
 from triads_cli.pipeline.synergy.plan import FOLDERS, SCRATCH, Contents, Plan, Side
-from triads_cli.pipeline.synergy.publishing import Publisher, Scan
+from triads_cli.pipeline.synergy.publishing import Publisher
 from triads_cli.pipeline.synergy.settings import SynergySettings
 from triads_cli.pipeline.workspace import SCAN_PARTS
 from triads_cli.report.choice import find_layer
@@ -52,6 +52,10 @@ class SynergyStudy(Study[SynergySettings]):
         kinds = {"technology": self.plan.codes.technologies, "product": self.plan.codes.products}
         names = {kind: dict(zip(codes, self.labels.name(kind, codes), strict=True)) for kind, codes in kinds.items()}
         return Publisher(self, self.plan, names)
+
+    @property
+    def _stored_draws(self) -> Draws:
+        return {year: self.plan.sample(year) for year in years_of(self.plan.pairs)}
 
     @staticmethod
     def reading_settings(settings: SynergySettings) -> Any:
@@ -101,10 +105,10 @@ class SynergyStudy(Study[SynergySettings]):
         return [Step(Task(partial(files.write_fit, plan, year), *costs.FITTING), plan.fit(year)) for year in plan.years]
 
     def sample_steps(self) -> list[Step]:
-        return self._draw_steps({year: self.plan.sample(year) for year in years_of(self.plan.pairs)})
+        return self._draw_steps(self._stored_draws)
 
     def count_steps(self) -> list[Step]:
-        return self._count_steps({year: self.plan.sample(year) for year in years_of(self.plan.pairs)})
+        return self._count_steps(self._stored_draws)
 
     def count_unstored(self) -> None:
         pairs = self.uncounted()
@@ -123,7 +127,10 @@ class SynergyStudy(Study[SynergySettings]):
 
     @contextmanager
     def drawn(self, pairs: Sequence[Pair]) -> Iterator[Draws]:
-        """Many tasks need each ensemble, so those that `sample` has not stored are kept until the block ends well."""
+        """Draw the ensembles of these pairs that `sample` has not stored, and yield where each year's is.
+
+        Many tasks need each, so they are kept until the block ends well.
+        """
         plan = self.plan
         draws = {
             year: plan.sample(year, SCRATCH if self.lacks(plan.sample(year)) else "sample") for year in years_of(pairs)
@@ -139,27 +146,16 @@ class SynergyStudy(Study[SynergySettings]):
         if impossible := set(settings.lag_list) - self.plan.possible_lags:
             log.warning("%s This run has only %s.", self.plan.why_impossible(impossible), spans(self.plan.lags))
         if settings.samples < needed:
-            log.warning(
-                "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more.",
-                settings.samples,
-                needed,
-            )
+            text = "With %d samples no p can reach alpha, so phi is 0. Give --samples %d or more."
+            log.warning(text, settings.samples, needed)
         if settings.permutations < needed:
-            log.warning(
-                "With %d permutations no link can be validated. Give --permutations %d or more.",
-                settings.permutations,
-                needed,
-            )
+            text = "With %d permutations no link can be validated. Give --permutations %d or more."
+            log.warning(text, settings.permutations, needed)
         for region, name in itertools.product(settings.regions, INPUTS):
             digits = getattr(settings, name).digits
             if cut := [pattern for pattern in getattr(region, name) if cut_pattern(pattern, digits) != pattern]:
-                log.warning(
-                    "The region %r grows, as %s are cut to %d characters like the %s.",
-                    region.name,
-                    listing(cut),
-                    digits,
-                    name,
-                )
+                text = "The region %r grows, as %s are cut to %d characters like the %s."
+                log.warning(text, region.name, listing(cut), digits, name)
 
     def _draw_steps(self, draws: Draws) -> list[Step]:
         plan = self.plan
@@ -228,13 +224,11 @@ def explain(out: Path, technologies: Sequence[str], product: str, lag: int | Non
 
 
 def _scan(study: SynergyStudy, scan: Scan, workers: int) -> None:
+    """Scan the products that have no current part, and delete the other parts."""
     study.workspace.sweep([SCAN_PARTS], map(scan.part, scan.finished()))
     blocks = scan.unfinished(workers)
     pairs = scan.pairs if blocks else []
     with study.drawn(pairs) as draws:
-        write = partial(
-            files.write_scan_part, study.plan, scan.lag, scan.top, files.read_advantages(study.plan, pairs), draws
-        )
-        study.do(
-            "scan", [Step(Task(partial(write, block), *scan.cost(len(block))), scan.part(block)) for block in blocks]
-        )
+        write = partial(scan.write, files.read_advantages(study.plan, pairs), draws)
+        steps = [Step(Task(partial(write, block), *scan.cost(len(block))), scan.part(block)) for block in blocks]
+        study.do("scan", steps)
