@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from triads_cli.cache import cache_folder
 from triads_cli.report import theme
-from triads_cli.report.results import Results, matching
+from triads_cli.report.results import Results
 from triads_cli.text import amount, counted, listed, percent
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -30,7 +30,7 @@ def render_page(
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update({each.__name__: each for each in (matching, amount, counted, listed, percent)})
+    environment.filters.update({each.__name__: each for each in (amount, counted, listed, percent)})
     return environment.get_template(f"{name}.html").render(
         style=_asset("page.css"),
         scripts=[Markup(_vega_bundle()), _asset("page.js") + _asset(f"{name}.js")],

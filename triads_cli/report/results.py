@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ class Results:
         settings: Record = self.record["settings"]
         return settings
 
+    @cached_property
+    def alpha(self) -> float:
+        return float(self.settings["alpha"])
+
     def rows(self, table: str) -> list[Row]:
         """The rows of a table; none for a table that this report lacks."""
         return records(self.tables[table]) if table in self.tables else []
@@ -41,6 +46,11 @@ def records(frame: pd.DataFrame) -> list[Row]:
 def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:
     """Keep the rows that have all the wanted values."""
     return [row for row in rows if all(row[name] == value for name, value in wanted.items())]
+
+
+def distinct(rows: Iterable[Row], column: str) -> list[Any]:
+    """List a column's values, each once, in the order of the rows."""
+    return list(dict.fromkeys(row[column] for row in rows))
 
 
 def packed(frame: pd.DataFrame, digits: int = 4) -> dict[str, list[Any]]:

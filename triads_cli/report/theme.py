@@ -29,6 +29,8 @@ COLOURS = {
     "wine": (SERIES[3], "#d873a5"),
     "green": (SERIES[5], "#4fb872"),
 }
+# The style of a point whose shape is a glyph.
+INKED: Spec = {"filled": True, "opacity": 1, "color": INK}
 
 _LABELS = {"labelColor": INK, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400}
 CONFIG: Spec = {
@@ -61,6 +63,11 @@ def mark(kind: str, encoding: Spec, *, where: str | None = None, **style: Any) -
 def guide(kind: str, encoding: Spec, **style: Any) -> Spec:
     """A layer that is drawn once, whatever the data."""
     return with_rows(mark(kind, encoding, **style), [{}])
+
+
+def rule_at(axis: str, value: float, **style: Any) -> Spec:
+    """A line across the chart, at this value of "x" or "y"."""
+    return guide("rule", {axis: {"datum": value, "type": "quantitative"}}, **style)
 
 
 def tooltip(**titles: str) -> list[Spec]:

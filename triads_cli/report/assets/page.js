@@ -107,11 +107,11 @@ addEventListener("load", () => performance.getEntriesByType("navigation")[0]?.ty
 
 // Controls. Each keeps one key of the address. `options` are [value, label] pairs; one alone gives no control.
 
-function buttonSwitch(key, title, options, fallback) {
+function buttonSwitch(key, title, options) {
   if (options.length < 2) return "";
   const values = options.map(([value]) => value);
   const buttons = options.map(([value, label]) => element("button", { click: () => go({ [key]: value }) }, label));
-  onAddress([key], () => buttons.forEach((button, i) => button.setAttribute("aria-pressed", values[i] === chosen(key, values, fallback))));
+  onAddress([key], () => buttons.forEach((button, i) => button.setAttribute("aria-pressed", values[i] === chosen(key, values))));
   return element("div", { class: "switch", role: "group", "aria-label": title }, ...buttons);
 }
 
@@ -177,14 +177,14 @@ function compare(a, b, direction) {
  *
  * A column is {heading, value(item), descending, class, title}. `row(item)` makes a <tr>. `text(item)` is what is
  * searched. `names(item)` lists codes and names, the most telling first: an item with the very name sought comes first.
- * Without `sortedBy`, a column's position, the items start in their given order. `head` is a <tr> above the headings.
+ * The items start in their given order. `head` is a <tr> above the headings.
  * The search, the order and the number of rows are kept in the address, under names that start with `key`.
  */
 class Listing {
   items = [];
 
-  constructor(container, { noun, columns, row, text, names = () => [], sortedBy, head = "", key = container.id }) {
-    Object.assign(this, { noun, columns, row, text, names, sortedBy });
+  constructor(container, { noun, columns, row, text, names, head = "", key = container.id }) {
+    Object.assign(this, { noun, columns, row, text, names });
     this.keys = Object.fromEntries(["search", "sort", "rows"].map((part) => [part, `${key}-${part}`]));
     const prompt = "Search by name or code";
     const input = () => go({ [this.keys.search]: this.search.value, [this.keys.rows]: null }, { replace: true });
@@ -211,11 +211,11 @@ class Listing {
     this.refresh();
   }
 
-  /** The sorted column's position, if any, and 1 or -1. The address has them as in "3-down". */
+  /** The sorted column's position and 1 or -1, if one is sorted. The address has them as in "3-down". */
   get order() {
     const [position, way] = (address().get(this.keys.sort) ?? "").split("-");
     if (/^\d+$/.test(position) && this.columns[position]) return [Number(position), way === "down" ? -1 : 1];
-    return [this.sortedBy, this.columns[this.sortedBy]?.descending ? -1 : 1];
+    return [];
   }
 
   sortBy(position) {

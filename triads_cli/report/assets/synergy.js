@@ -31,7 +31,7 @@ function lagControl(id, key, lags = report.lags) {
 
 if (report.regions.length) {
   const scores = rowsOf(report.scores);
-  const region = control("region-choice", "region", "Region", report.regions.map(({ region }) => [region, region]));
+  const region = control("region-choice", "region", "Region", report.regions.map((region) => [region, region]));
   const lag = lagControl("region-choice", "region-lag");
   onAddress(["region", "region-lag"], () => {
     const view = { region: region(), lag: lag() };

@@ -13,7 +13,7 @@ const layersNow = () => matching(layers, { period: period() });
 const fullTitle = (layer) => (layer.period ? `${layer.title} in ${layer.period}` : layer.title);
 
 /** The layer that the address names, or else the one with the largest effect. */
-const chosenLayer = (now = layersNow()) => now.find(({ layer }) => layer === address().get("layer")) ?? now[0];
+const chosenLayer = () => layersNow().find(({ layer }) => layer === address().get("layer")) ?? layersNow()[0];
 
 function baselineSwitch() {
   const options = Object.entries(report.baselines).map(([name, words]) => [name, capitalised(words)]);
@@ -53,8 +53,8 @@ function grouped(items, heading) {
   return runs;
 }
 
-/** A layer's cell of the table of layers by triads. */
-function cellOf(layer, topic, name = baseline()) {
+/** A layer's cell of the table of layers by triads, against the baseline of this name. */
+function cellOf(layer, topic, name) {
   const { values, sizes, outcomes } = report.cells[name];
   const [value, size, outcome] = [values, sizes, outcomes].map((table) => table[layer.position][topic.position]);
   return { value, size, outcome: report.outcomes[outcome] };
@@ -318,7 +318,7 @@ const statistic = () => chosen("statistic", statistics);
 function scoresOf(layer) {
   const { scores } = detail(layer.position);
   return report.models.flatMap((model, m) =>
-    report.triads.map(({ triad }, t) => {
+    report.triads.map((triad, t) => {
       const row = rowAt((m * statistics.length + statistics.indexOf(statistic())) * report.triads.length + t, report.fields.score, scores);
       return { ...row, band: row.band ? report.outcomes[row.band] : null, triad, model, statistic: statistic(), name: layer.name };
     }),

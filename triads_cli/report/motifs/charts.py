@@ -8,7 +8,7 @@ from triads_cli.report import theme
 from triads_cli.report.motifs.sentences import interval_text, ratio_text, rounded
 from triads_cli.report.motifs.topics import TOPICS, TOTALS, Topic, glyph
 from triads_cli.report.results import Row
-from triads_cli.report.theme import Spec, category, guide, mark, placed, quantity, renamed, tooltip, with_rows
+from triads_cli.report.theme import Spec, category, guide, mark, placed, quantity, renamed, rule_at, tooltip, with_rows
 from triads_cli.text import amount
 
 _SIDES = {"motif": theme.ABOVE, "anti-motif": theme.BELOW}
@@ -38,15 +38,9 @@ def matrix(names: Sequence[str], topics: Sequence[Topic], cells: list[Row]) -> S
         for cell in cells
         if TOPICS[cell["topic"]] in left
     ]
-    heads = [
-        {
-            "x": x + _CELL_WIDTH / 2 - 1,
-            "shape": glyph(topic.triad),
-            "text": topic.triad or topic.measure.split(),
-        }
-        for topic, x in left.items()
-    ]
-    triads = [head for head, topic in zip(heads, left, strict=True) if topic.triad]
+    heads = [(topic, {"x": x + _CELL_WIDTH / 2 - 1}) for topic, x in left.items()]
+    triads = [head | {"shape": glyph(topic.triad), "text": topic.triad} for topic, head in heads if topic.triad]
+    totals = [head | {"text": topic.measure.split()} for topic, head in heads if not topic.triad]
     rows = [{"y": (row + 0.5) * _CELL_HEIGHT, "text": name} for row, name in enumerate(names)]
     height = len(names) * _CELL_HEIGHT
     return {
@@ -55,17 +49,9 @@ def matrix(names: Sequence[str], topics: Sequence[Topic], cells: list[Row]) -> S
         "layer": [
             placed("text", groups, "x", "text", y=-66, align="left", fontWeight="bold"),
             placed("rule", groups, "x", "x2", y=-55, color=theme.PALE),
-            placed("point", triads, "x", "shape", y=-35, size=27**2, filled=True, opacity=1, color=theme.INK),
+            placed("point", triads, "x", "shape", y=-35, size=27**2, **theme.INKED),
             placed("text", triads, "x", "text", y=-10, fontSize=11, color=theme.MUTED),
-            placed(
-                "text",
-                [head for head in heads if head not in triads],
-                "x",
-                "text",
-                y=-24,
-                fontSize=10,
-                color=theme.MUTED,
-            ),
+            placed("text", totals, "x", "text", y=-24, fontSize=10, color=theme.MUTED),
             placed("text", rows, "y", "text", x=0, align="left", limit=margin - 10),
             *_boxes(boxes),
             *_matrix_key(topics, height + 16, margin, any("weak" in cell["outcome"] for cell in cells)),
@@ -89,23 +75,15 @@ def ratios(effects: list[Row]) -> Spec:
     x = quantity("ratio", None, scale=scale, axis={"values": ticks, "format": ",~g", "labelFlush": False})
     at = {"y": quantity("y", scale=None)}
     look = _outcome_look({row["outcome"] for row in effects})
-    shown = [row for row in rows if row["Ratio"] and row["95% interval"]]
+    ends = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
+    interval = mark("rule", at | ends | {"stroke": look["stroke"]}, strokeWidth=1.5)
+    point = mark("point", at | look | {"x": x}, size=80, opacity=1, strokeWidth=1.5)
     return {
         "width": 900,
         "height": y + 4,
         "layer": [
             placed("text", headings, "y", "text", x=0, align="left", fontWeight="bold"),
-            placed(
-                "point",
-                [row for row in rows if row["shape"]],
-                "y",
-                "shape",
-                x=32,
-                size=21**2,
-                filled=True,
-                opacity=1,
-                color=theme.INK,
-            ),
+            placed("point", [row for row in rows if row["shape"]], "y", "shape", x=32, size=21**2, **theme.INKED),
             with_rows(mark("text", at | {"text": category("triad")}, x=14, align="right", color=theme.MUTED), rows),
             placed("text", rows, "y", "text", x=52, align="left"),
             *(
@@ -117,18 +95,8 @@ def ratios(effects: list[Row]) -> Spec:
                 for name, end in columns.items()
             ),
             with_rows(mark("rule", {"x": x}, color=theme.MUTED), [{"ratio": 1}]),
-            with_rows(
-                mark(
-                    "rule",
-                    at | {"x": x | {"field": "low"}, "x2": {"field": "high"}, "stroke": look["stroke"]},
-                    strokeWidth=1.5,
-                ),
-                shown,
-            ),
-            with_rows(
-                mark("point", at | look | {"x": x}, size=80, opacity=1, strokeWidth=1.5),
-                [row for row in rows if row["ratio"]],
-            ),
+            with_rows(interval, [row for row in rows if row["Ratio"] and row["95% interval"]]),
+            with_rows(point, [row for row in rows if row["ratio"]]),
         ],
     }
 
@@ -150,46 +118,35 @@ def trend(periods: Sequence[str], *, is_typical: bool = False, has_weak: bool = 
     look = _outcome_look(set(_OUTCOMES) if has_weak else set())
     spread = "lower quartile" if is_typical else "low", "upper quartile" if is_typical else "high"
     points = {"x": x, "y": y, **look, "tooltip": tooltip(period="period", ratio="ratio", low=spread[0], high=spread[1])}
-    titles = {position: topic.title for position, topic in enumerate(TOPICS)}
-    header: Spec = {"labelExpr": renamed({str(key): title for key, title in titles.items()}), "labelAnchor": "start"}
+    titles = {str(position): topic.title for position, topic in enumerate(TOPICS)}
+    header: Spec = {"labelExpr": renamed(titles), "labelAnchor": "start"}
     header |= {"labelFontSize": 10.5, "labelFontWeight": "bold", "labelColor": theme.INK, "labelPadding": 4}
+    totals = [{"op": "sum", "field": "found", "as": "findings"}, {"op": "max", "field": "ratio", "as": "most_ratio"}]
+    # The interval of a rare triad can reach so high that it would flatten the rest.
+    top = "min(isValid(datum.high) ? datum.high : MAX_VALUE, 2 * max(1, datum.most_ratio))"
+    marks = [
+        rule_at("y", 1, color=theme.MUTED),
+        mark("rule", {"x": x, "y": y | {"field": "low"}, "y2": {"field": "top"}}, color=theme.PALE, strokeWidth=3),
+        mark("line", {"x": x, "y": y}, color=theme.MUTED, strokeWidth=1),
+        mark("point", points, size=50 if len(periods) < 15 else 16, opacity=1, strokeWidth=1),
+    ]
     panels = {
         "transform": [
             {"filter": "isValid(datum.ratio)"},
             {"calculate": "datum.outcome == 'none' ? 0 : 1", "as": "found"},
-            {
-                "joinaggregate": [
-                    {"op": "sum", "field": "found", "as": "findings"},
-                    {"op": "max", "field": "ratio", "as": "most_ratio"},
-                ],
-                "groupby": ["topic"],
-            },
+            {"joinaggregate": totals, "groupby": ["topic"]},
             {"filter": f"10 * datum.findings >= {len(periods)} || datum.topic < {len(TOTALS)}"},
-            # The interval of a rare triad can reach so high that it would flatten the rest.
-            {
-                "calculate": "min(isValid(datum.high) ? datum.high : MAX_VALUE, 2 * max(1, datum.most_ratio))",
-                "as": "top",
-            },
+            {"calculate": top, "as": "top"},
         ],
         "facet": {"field": "topic", "type": "ordinal", "title": None, "header": header},
         "columns": 4,
         "spacing": {"row": 20, "column": 10},
-        "spec": size
-        | {
-            "layer": [
-                guide("rule", {"y": {"datum": 1, "type": "quantitative"}}, color=theme.MUTED),
-                mark(
-                    "rule", {"x": x, "y": y | {"field": "low"}, "y2": {"field": "top"}}, color=theme.PALE, strokeWidth=3
-                ),
-                mark("line", {"x": x, "y": y}, color=theme.MUTED, strokeWidth=1),
-                mark("point", points, size=50 if len(periods) < 15 else 16, opacity=1, strokeWidth=1),
-            ]
-        },
+        "spec": size | {"layer": marks},
         "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
     }
     bars = [
         mark("bar", {"x": x, "y": links}, color=theme.PALE),
-        guide("rule", {"y": {"datum": 4, "type": "quantitative"}}, opacity=0),  # keeps the ticks on whole numbers
+        rule_at("y", 4, opacity=0),  # keeps the ticks on whole numbers
     ]
     title = {"text": "Links in the median layer" if is_typical else "Links", "fontSize": 10.5, "frame": "group"}
     return {"vconcat": [size | {"height": 80, "title": title, "layer": bars}, panels]}
@@ -201,7 +158,7 @@ def message(text: str) -> Spec:
 
 
 def _outcome_look(present: set[str]) -> dict[str, Spec]:
-    """A finding is a filled mark in its side's colour, and a weak one is hollow."""
+    """Encode the outcome: a finding is a filled mark in its side's colour, and a weak one is hollow."""
     outcomes = [name for name in _OUTCOMES if name in present or "weak" not in name]
     strokes = [_SIDES.get(name.removeprefix("weak "), theme.MUTED) for name in outcomes]
     looks = {
@@ -220,7 +177,9 @@ def _outcome_look(present: set[str]) -> dict[str, Spec]:
 
 def _ratio_row(effect: Row, reach: float) -> Row:
     topic, has_ratio = TOPICS[effect["topic"]], effect["ratio"] is not None
-    untested = "not testable" if effect["outcome"] == "untested" else ""
+    interval = "not testable" if effect["outcome"] == "untested" else ""
+    if has_ratio:
+        interval = interval_text(effect["ratio_low"], effect["ratio"], effect["ratio_high"])
     return {
         "triad": topic.triad or "",
         "shape": topic.triad and glyph(topic.triad),
@@ -228,9 +187,7 @@ def _ratio_row(effect: Row, reach: float) -> Row:
         "Observed": amount(effect["observed"]),
         "Expected": "" if effect["expected"] is None else rounded(effect["expected"]),
         "Ratio": ratio_text(effect["ratio"]) if has_ratio else "",
-        "95% interval": interval_text(effect["ratio_low"], effect["ratio"], effect["ratio_high"])
-        if has_ratio
-        else untested,
+        "95% interval": interval,
         "ratio": effect["ratio"],
         "low": max(effect["ratio_low"] or 0, 1 / reach),
         "high": min(effect["ratio_high"] or reach, reach),
@@ -239,7 +196,7 @@ def _ratio_row(effect: Row, reach: float) -> Row:
 
 
 def _box(cell: Row, x: float, y: float) -> Row:
-    """A finding is tinted, the more so the larger it is, and a weak one is only outlined. triads.js does the same."""
+    """Place one cell of the matrix. The larger a finding, the deeper its tint. triads.js does the same."""
     outcome, ratio = cell["outcome"], cell["ratio"]
     return {
         **{"x": x, "x2": x + _CELL_WIDTH - 2, "y": y + 1, "y2": y + _CELL_HEIGHT - 1},
@@ -251,6 +208,7 @@ def _box(cell: Row, x: float, y: float) -> Row:
 
 
 def _boxes(boxes: list[Row]) -> list[Spec]:
+    """Draw the cells with their ratios. A weak finding is only outlined."""
     corners = ("x", "x2", "y", "y2")
     weak = [box | {"stroke": box["color"]} for box in boxes if "weak" in box["outcome"]]
     tinted = [box for box in boxes if box["outcome"] in (*_SIDES, "none")]
@@ -271,11 +229,7 @@ def _boxes(boxes: list[Row]) -> list[Spec]:
 
 
 def _matrix_key(topics: Sequence[Topic], y: float, margin: float, has_weak: bool) -> list[Spec]:
-    examples = [
-        ("motif", 2.0, "more than expected"),
-        ("anti-motif", 0.5, "less than expected"),
-        ("none", 1.1, "no finding"),
-    ]
+    examples = [(name, ratio, _OUTCOMES[name]) for name, ratio in (("motif", 2.0), ("anti-motif", 0.5), ("none", 1.1))]
     examples += [("weak motif", 2.0, "weak, so it may be chance")] if has_weak else []
     boxes, texts, x = [], [], margin
     for outcome, ratio, meaning in examples:

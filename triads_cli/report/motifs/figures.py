@@ -44,7 +44,7 @@ def effects(results: TriadResults, choice: Choice) -> Figure:
     row_of = {key: row for row, key in enumerate(keys)}
     cells = [
         cell | {"row": row_of[LayerKey(cell["layer"], cell["period"])]}
-        for cell in matching(_rows_of(results.effects, keys), baseline=baseline)
+        for cell in _rows_of(results.effects, keys, baseline=baseline)
     ]
     if not topics or all(cell["outcome"] == "untested" for cell in cells):
         return Figure(charts.message("Nothing here could be tested."), title, "")
@@ -62,13 +62,13 @@ def trend(results: TriadResults, choice: Choice) -> Figure:
         rows, title = results.typical_trend[baseline], "The median layer over time"
         bars = "Bars hold the middle half of the layers, and a triangle marks a finding that most of them have."
     else:
-        name = _only(_names(results, choice), "A trend")
+        name = _only(_codes(results, choice), "A trend")
         keys = [key for key in results.layers if key.name == name]
         rows = [
-            {name: row[name] for name in ("period", "topic", "ratio", "outcome")}
+            {column: row[column] for column in ("period", "topic", "ratio", "outcome")}
             | {"low": row["ratio_low"], "high": row["ratio_high"] if row["ratio_high"] != float("inf") else None}
             | {"links": results.layers[LayerKey(name, row["period"])]["links"]}
-            for row in matching(_rows_of(results.effects, keys), baseline=baseline)
+            for row in _rows_of(results.effects, keys, baseline=baseline)
             if not TOPICS[row["topic"]].is_open
         ]
         title, bars = f"{results.title(name)} over time", "Bars are 95% intervals; very long ones are cut."
@@ -81,7 +81,7 @@ def trend(results: TriadResults, choice: Choice) -> Figure:
 
 def profile(results: TriadResults, choice: Choice) -> Figure:
     """Draw one layer's z-scores, by the calibrated test or by the published band."""
-    key = _key(results, choice, _only(_names(results, choice), "A profile"))
+    key = _key(results, choice, _only(_codes(results, choice), "A profile"))
     statistic = _statistic(results, choice)
     rule, title = _rule(results, choice), _title(results, key)
     rows = matching(_scores(results, key, choice), statistic=statistic)
@@ -98,7 +98,7 @@ def profile(results: TriadResults, choice: Choice) -> Figure:
         subtitle, models = ["The money test of each closed triad, as its t."], models[-1:]
     if rule == "verdict":
         subtitle += ["Ringed: near the threshold."] if matching(rows, borderline=True) else []
-        untested = matching(_rows_of(results.tables["findings"], [key]), statistic=statistic, tested=False)
+        untested = _rows_of(results.tables["findings"], [key], statistic=statistic, tested=False)
         subtitle += [f"Not testable under the {row['model']} model." for row in untested if row["model"] in models]
     elif any(row.get("withheld") for row in rows):
         subtitle.append("Some amounts are withheld.")
@@ -107,6 +107,7 @@ def profile(results: TriadResults, choice: Choice) -> Figure:
 
 
 def shares(results: TriadResults, choice: Choice) -> Figure:
+    """Draw each triad's share of the total, in a few layers."""
     keys = _layers(results, choice)
     if len(keys) > len(theme.SERIES):
         raise InputError(f"At most {len(theme.SERIES)} layers can be told apart in one figure.")
@@ -126,6 +127,7 @@ def shares(results: TriadResults, choice: Choice) -> Figure:
 
 
 def prevalence(results: TriadResults, choice: Choice) -> Figure:
+    """Draw in how many layers each triad deviates."""
     rule, layers = _rule(results, choice), len(results.own_layers[_period(results, choice)])
     rows, subtitle = _across_layers(results, choice, "prevalence")
     spec = with_rows(paper_charts.prevalence(_models(results, choice), layers), matching(rows, rule=rule))
@@ -133,6 +135,7 @@ def prevalence(results: TriadResults, choice: Choice) -> Figure:
 
 
 def deviations(results: TriadResults, choice: Choice) -> Figure:
+    """Draw how many triads deviate in a layer."""
     rules = [_rule(results, choice)] if choice.rule else _rules(results, choice)
     rows, subtitle = _across_layers(results, choice, "deviations")
     spec = with_rows(paper_charts.deviations(_models(results, choice), rules), rows)
@@ -161,7 +164,7 @@ def default_figure(results: TriadResults, choice: Choice) -> str:
 
 
 def _layer_effects(results: TriadResults, key: LayerKey, baseline: str) -> Figure:
-    rows = sorted(matching(_rows_of(results.effects, [key]), baseline=baseline), key=lambda row: row["topic"])
+    rows = sorted(_rows_of(results.effects, [key], baseline=baseline), key=lambda row: row["topic"])
     if results.layers[key]["status"] != "ok" and not rows:
         raise _nothing_to_draw(results, key)
     if all(row["outcome"] == "untested" for row in rows):
@@ -193,7 +196,7 @@ def _baseline(results: TriadResults, choice: Choice) -> str:
     return one_of("baseline", choice.baseline, list(results.baselines))
 
 
-def _names(results: TriadResults, choice: Choice) -> list[str]:
+def _codes(results: TriadResults, choice: Choice) -> list[str]:
     """Return the codes of the chosen layers, or of the only one."""
     if not choice.layers and not results.has_one_layer:
         raise InputError(f"Name a layer with --layer, or another --figure. Layers: {listing(results.names.values())}")
@@ -217,7 +220,7 @@ def _key(results: TriadResults, choice: Choice, name: str) -> LayerKey:
 
 
 def _layers(results: TriadResults, choice: Choice) -> list[LayerKey]:
-    return [_key(results, choice, name) for name in _names(results, choice)]
+    return [_key(results, choice, name) for name in _codes(results, choice)]
 
 
 def _statistic(results: TriadResults, choice: Choice) -> str:
@@ -239,8 +242,9 @@ def _models(results: TriadResults, choice: Choice) -> list[str]:
     return [one_of("model", choice.model, results.models)] if choice.model else results.models
 
 
-def _rows_of(table: pd.DataFrame, keys: list[LayerKey]) -> list[Row]:
-    return records(table[pd.MultiIndex.from_frame(table[["layer", "period"]]).isin(keys)])
+def _rows_of(table: pd.DataFrame, keys: list[LayerKey], **wanted: object) -> list[Row]:
+    """Return these layers' rows that have all the wanted values."""
+    return matching(records(table[pd.MultiIndex.from_frame(table[["layer", "period"]]).isin(keys)]), **wanted)
 
 
 def _nothing_to_draw(results: TriadResults, key: LayerKey) -> InputError:

@@ -20,11 +20,12 @@ from triads_cli.report.results import Record, Tables, packed, shortened
 
 # The page's data has a position among these for each outcome, and a layer's rows run on in one list of these fields.
 _OUTCOMES = ("untested", "none", "motif", "anti-motif", "weak motif", "weak anti-motif")
-_EFFECT = ("observed", "expected", "ratio_low", "ratio_high", "p_adjusted", "q", "explained", "borderline")
+_EFFECT = ("observed", "expected", "ratio_low", "ratio_high", "p_adjusted", "explained", "borderline")
 _SCORE = ("observed", "share", "mean", "z", "z_low", "z_high", "band")
 
 
 def render(tables: Tables, record: Record) -> str:
+    """Make the page. The browser reads a layer's details only when it is chosen."""
     results = TriadResults(tables, record)
     keys = [key for period in results.periods for key in (*results.ranked[period], LayerKey(AGGREGATE, period))]
     keys = [key for key in keys if key in results.layers]
@@ -37,7 +38,7 @@ def render(tables: Tables, record: Record) -> str:
         "baselines": results.baselines,
         "models": results.models,
         "statistics": {name: name.capitalize() for name in results.statistics},
-        "triads": paper_charts.catalogue(),
+        "triads": [triad.number for triad in TRIADS],
         "topics": [
             {"position": TOPICS.index(topic), **topic._asdict(), "isOpen": topic.is_open}
             | {"pattern": topic.pattern, "title": topic.title, "group": topic.group}
@@ -67,7 +68,6 @@ def render(tables: Tables, record: Record) -> str:
         glyphs=glyphs(),
         aggregate=AGGREGATE,
         models=[MODELS[name] for name in results.models],
-        topics=topics,
     )
 
 

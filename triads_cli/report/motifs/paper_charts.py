@@ -7,31 +7,33 @@ from triads_cli.data.patterns import TRIADS
 from triads_cli.nulls.models import MODELS
 from triads_cli.report import theme
 from triads_cli.report.motifs.topics import glyph
-from triads_cli.report.results import Row
-from triads_cli.report.theme import Spec, category, guide, mark, panel_title, quantity, renamed, tooltip, with_rows
+from triads_cli.report.theme import (
+    Spec,
+    category,
+    mark,
+    panel_title,
+    quantity,
+    renamed,
+    rule_at,
+    tooltip,
+    with_rows,
+)
 
 RULES = {"verdict": "Calibrated test", "band": "Published band"}
 _ROW_HEIGHT = 33
 _HEIGHT = _ROW_HEIGHT * len(TRIADS)
 _PANELS_WIDTH = 660
 _TRIAD_ROWS = category("triad", scale={"domain": [triad.number for triad in TRIADS]}, axis=None)
+_PATTERNS = [{"triad": each.number, "description": each.description, "glyph": glyph(each.number)} for each in TRIADS]
 _GLYPH = category("glyph", scale=None)
 _Z_TICKS = (3, 10, 30, 100, *(10**power for power in range(3, 10)))
 
 
-def catalogue() -> list[Row]:
-    """Return the 13 patterns as rows."""
-    return [
-        {"triad": triad.number, "code": triad.code, "description": triad.description, "glyph": glyph(triad.number)}
-        for triad in TRIADS
-    ]
-
-
 def patterns() -> Spec:
-    """Fig. 1b. Arrows run from supplier to user."""
+    """Draw the 13 triads (Fig. 1b). Arrows run from supplier to user."""
     place = {"x": category("column", axis=None), "y": category("row", axis=None)}
     return {
-        "data": {"values": catalogue()},
+        "data": {"values": _PATTERNS},
         "transform": [
             {"calculate": "(datum.triad - 1) % 5", "as": "column"},
             {"calculate": "floor((datum.triad - 1) / 5)", "as": "row"},
@@ -41,7 +43,7 @@ def patterns() -> Spec:
         "width": 750,
         "height": 420,
         "layer": [
-            mark("point", place | {"shape": _GLYPH}, size=66**2, filled=True, opacity=1, color=theme.INK, yOffset=-28),
+            mark("point", place | {"shape": _GLYPH}, size=66**2, yOffset=-28, **theme.INKED),
             mark("text", place | {"text": category("triad")}, dy=18, fontWeight="bold", fontSize=14),
             mark("text", place | {"text": category("text")}, dy=36, lineHeight=15),
         ],
@@ -49,7 +51,7 @@ def patterns() -> Spec:
 
 
 def profile(models: Sequence[str], rule: str, title: str = "") -> Spec:
-    """Figs. 3 and 5, from one layer's and one statistic's rows of `motifs`. `title` replaces a lone model's."""
+    """Draw z-scores (Figs. 3 and 5), from rows of `motifs` of one layer and statistic. `title` replaces a model's."""
     layers = _profile_layers(rule)
     panels = {
         title or _title(model): {"transform": [{"filter": {"field": "model", "equal": model}}], "layer": layers}
@@ -59,7 +61,7 @@ def profile(models: Sequence[str], rule: str, title: str = "") -> Spec:
 
 
 def shares(statistics: Sequence[str]) -> Spec:
-    """Fig. 2, from rows of `motifs` that also carry the layer's `name`."""
+    """Draw each triad's share of the total (Fig. 2), from rows of `motifs` that also carry the layer's `name`."""
     axis, scale = {"format": "~%", "tickCount": 5}, {"nice": 5}
     bars = {
         "x": quantity("share", "share of the layer's total", aggregate="max", axis=axis, scale=scale),
@@ -75,7 +77,7 @@ def shares(statistics: Sequence[str]) -> Spec:
 
 
 def prevalence(models: Sequence[str], layers: int) -> Spec:
-    """Figs. 4b, c and 6b, c, from one statistic's and one rule's rows of `prevalence`."""
+    """Draw in how many layers each triad deviates (Figs. 4b, c and 6b, c), from one statistic's and rule's rows."""
     titles = {"c_h": "Layers where it is a motif (c_h)", "c_l": "Layers where it is an anti-motif (c_l)"}
     ticks = min(layers, 5) or 1  # with no more ticks than the axis is long, they fall on whole numbers
     axis = {"tickCount": ticks, "format": ",d"}
@@ -91,12 +93,12 @@ def prevalence(models: Sequence[str], layers: int) -> Spec:
         for field, title in titles.items()
     }
     for panel in panels.values():
-        panel["layer"].append(_vertical(ticks, opacity=0))
+        panel["layer"].append(rule_at("x", ticks, opacity=0))
     return _beside_triads(panels)
 
 
 def deviations(models: Sequence[str], rules: Sequence[str]) -> Spec:
-    """Figs. 4a and 6a, from one statistic's rows of `deviations`."""
+    """Draw how many triads deviate in a layer (Figs. 4a and 6a), from one statistic's rows of `deviations`."""
     axis = {"values": list(range(len(TRIADS) + 1)), "format": "d", "grid": False}
     curve = {
         "x": quantity("deviating", "deviating triads", scale={"domain": [0, len(TRIADS)], "nice": False}, axis=axis),
@@ -131,11 +133,11 @@ def _profile_layers(rule: str) -> list[Spec]:
     outcome["size"] = {"condition": {"test": f"datum.{rule} == 'none'", "value": 60}, "value": 210}
     marker: Spec = {"filled": True, "opacity": 1, "stroke": theme.PAPER, "strokeWidth": 0.7}
     layers = [
-        _vertical(0, color=theme.MUTED),
+        rule_at("x", 0, color=theme.MUTED),
         mark("point", outcome | {"x": _z_axis(score)}, where=f"isValid(datum.{rule})", **marker),
         _beyond_the_scale(rule, score, "motif", "above every sample", x="width", align="right", color=theme.ABOVE),
         _beyond_the_scale(rule, score, "anti-motif", "below every sample", x=4, align="left", color=theme.BELOW),
-        *(_vertical(z, opacity=0) for z in (-_Z_TICKS[0], _Z_TICKS[0])),  # so that small z-scores look small
+        *(rule_at("x", z, opacity=0) for z in (-_Z_TICKS[0], _Z_TICKS[0])),  # so that small z-scores look small
         _next_ticks([score, "z_low", "z_high"] if rule == "band" else [score]),
     ]
     if rule == "band":
@@ -177,12 +179,8 @@ def _next_ticks(fields: list[str]) -> Spec:
     return mark("rule", {"x": _z_axis("tick")}, opacity=0, aria=False) | {"transform": transform}
 
 
-def _vertical(x: float, **style: Any) -> Spec:
-    return guide("rule", {"x": {"datum": x, "type": "quantitative"}}, **style)
-
-
 def _beyond_the_scale(rule: str, score: str, outcome: str, text: str, **style: Any) -> Spec:
-    """A finding whose samples do not vary has a side, but no z. Nor has a withheld amount, which is left out."""
+    """Write the side of a finding that has no z, as its samples do not vary. A withheld amount is left out."""
     where = f"isValid(datum.observed) && !isValid(datum.{score}) && datum.{rule} == '{outcome}'"
     return mark("text", {"y": _TRIAD_ROWS}, where=where, text=text, fontSize=11, fontWeight="bold", **style)
 
@@ -192,7 +190,7 @@ def _title(model: str) -> str:
 
 
 def _by_model(models: Sequence[str], looks: Sequence[str]) -> Spec:
-    """A model keeps its colour and shape when it is drawn alone."""
+    """Encode the model as one of these looks, which it keeps when it is drawn alone."""
     scale = {"domain": list(models), "range": [looks[list(MODELS).index(model)] for model in models]}
     return category("model", scale=scale, legend={"labelExpr": renamed({model: _title(model) for model in models})})
 
@@ -221,12 +219,12 @@ def _beside_triads(panels: dict[str, Spec], shared: Sequence[str] = ("x",)) -> S
 def _triad_column() -> Spec:
     row = {"y": _TRIAD_ROWS}
     return {
-        "data": {"values": catalogue()},
+        "data": {"values": _PATTERNS},
         "width": 290,
         "height": _HEIGHT,
         "layer": [
             mark("text", row | {"text": category("triad")}, x=14, align="right", color=theme.MUTED),
-            mark("point", row | {"shape": _GLYPH}, x=36, size=29**2, filled=True, opacity=1, color=theme.INK),
+            mark("point", row | {"shape": _GLYPH}, x=36, size=29**2, **theme.INKED),
             mark("text", row | {"text": category("description")}, x=60, align="left"),
         ],
     }

@@ -38,9 +38,7 @@ class Effect(NamedTuple):
 
 
 class TriadResults(Results):
-    @cached_property
-    def alpha(self) -> float:
-        return float(self.settings["alpha"])
+    """A triad report. Each view of its tables is made when it is first asked for."""
 
     @cached_property
     def is_calibrated(self) -> bool:
@@ -48,12 +46,12 @@ class TriadResults(Results):
 
     @cached_property
     def models(self) -> list[str]:
-        """From the loosest to the strictest."""
+        """The run's null models, from the loosest to the strictest."""
         return [model for model in MODELS if model in self.settings["models"]]
 
     @cached_property
     def statistics(self) -> list[str]:
-        """Those measured, which for a file without weights are fewer than those asked for."""
+        """The statistics measured, which for a file without weights are fewer than those asked for."""
         measured = set(self.tables["motifs"]["statistic"].unique()) or {"count"}
         return [statistic for statistic in STATISTICS if statistic in measured]
 
@@ -94,7 +92,7 @@ class TriadResults(Results):
 
     @cached_property
     def periods(self) -> list[str]:
-        """Only the empty one for an input without periods."""
+        """The periods in their order. An input without periods has only the empty one."""
         return list(self.own_layers)
 
     @cached_property
@@ -110,17 +108,17 @@ class TriadResults(Results):
         outcome = np.where(effects["tested"], verdict, "untested")
         outcome[is_weak] = "weak " + outcome[is_weak]
         return effects.assign(
-            topic=topic_positions(effects), size=effects["size"].fillna(0), is_weak=is_weak, outcome=outcome
+            topic=_topic_positions(effects), size=effects["size"].fillna(0), is_weak=is_weak, outcome=outcome
         )
 
     @cached_property
     def topics(self) -> list[Topic]:
-        """Those that the run has."""
+        """The topics that the run has."""
         return [TOPICS[position] for position in np.unique(self.effects["topic"])]
 
     @cached_property
     def tests(self) -> list[str]:
-        """Those of "counts" and "money" that the run has."""
+        """The tests that the run has, of "counts" and "money"."""
         return list(dict.fromkeys(topic.test for topic in self.topics))
 
     @cached_property
@@ -218,10 +216,11 @@ class TriadResults(Results):
             links = float(np.median([self.layers[key]["links"] for key in layers]))
             for baseline, rows in trend.items():
                 for topic, row in self.typical[period, baseline].items():
-                    side = "motif" if row["above"] > row["below"] else "anti-motif"
+                    side = "motif" if is_above(row) else "anti-motif"
                     ratios = {"ratio": row["ratio_median"], "low": row["ratio_q1"], "high": row["ratio_q3"]}
                     keys = {"period": period, "links": links, "topic": TOPICS.index(topic)}
-                    rows += [] if topic.is_open else [keys | ratios | {"outcome": side if row["is_common"] else "none"}]
+                    if not topic.is_open:
+                        rows.append(keys | ratios | {"outcome": side if row["is_common"] else "none"})
         return trend
 
     @cached_property
@@ -258,7 +257,12 @@ def leading(findings: Iterable[Effect]) -> list[Effect]:
     return sorted(largest.values(), key=lambda effect: effect.is_weak)
 
 
-def topic_positions(table: pd.DataFrame) -> Ints:
+def is_above(typical: Row) -> bool:
+    """Whether more layers have a finding above 1 than below it, in a row of `typical`."""
+    return bool(typical["above"] > typical["below"])
+
+
+def _topic_positions(table: pd.DataFrame) -> Ints:
     """Return where each row's measure and triad stand in `TOPICS`."""
     rows = pd.MultiIndex.from_arrays([table["measure"], table["triad"].fillna(0).astype(int)])
     return np.asarray(pd.MultiIndex.from_tuples(TOPICS).get_indexer(rows))

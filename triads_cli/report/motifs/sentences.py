@@ -45,7 +45,7 @@ def rounded(expected: float) -> str:
 
 
 def explained_text(share: float) -> str:
-    """A baseline can overshoot, or widen the gap, so the share may lie outside 0 to 1."""
+    """Write the share that a baseline explains. It can overshoot, or widen the gap, and so lie outside 0 to 1."""
     return "all explained" if share >= 0.995 else "none explained" if share < 0.005 else f"{share:.0%} explained"
 
 

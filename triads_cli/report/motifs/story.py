@@ -14,7 +14,7 @@ from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.motifs.effects import stands_out
 from triads_cli.nulls.models import MODELS
 from triads_cli.nulls.monte_carlo import samples_for_a_lone_layer
-from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer, leading
+from triads_cli.report.motifs.results import Effect, TriadResults, effects_by_layer, is_above, leading
 from triads_cli.report.motifs.sentences import (
     NO_TRIADS,
     Statement,
@@ -69,13 +69,17 @@ class Story(NamedTuple):
     advice: Sequence[str] = ()
 
     @property
+    def statements(self) -> list[Statement]:
+        """All that is shared, and all that is told of single layers."""
+        return [*self.shared, *(each for _, entries in self.lists for entry in entries for each in entry.statements)]
+
+    @property
     def has_weak(self) -> bool:
-        return any(each.is_weak for _, entries in self.lists for entry in entries for each in entry.statements)
+        return any(each.is_weak for each in self.statements)
 
     @property
     def has_money(self) -> bool:
-        listed_ones = (each for _, entries in self.lists for entry in entries for each in entry.statements)
-        return any(each.topic.is_money for each in (*self.shared, *listed_ones))
+        return any(each.topic.is_money for each in self.statements)
 
 
 def scope(results: TriadResults, period: str) -> str:
@@ -95,6 +99,7 @@ def baseline_sentence(results: TriadResults) -> str:
 
 
 def story(results: TriadResults, period: str) -> Story:
+    """Tell one period's results."""
     if not results.is_calibrated:
         return _published_story(results, period)
     layers = results.ranked[period]
@@ -239,21 +244,17 @@ def _worth_telling(shared: dict[Topic, Row]) -> dict[Topic, Row]:
     }
 
 
-def _is_above(typical: Row) -> bool:
-    return bool(typical["above"] > typical["below"])
-
-
-def _comparative(topic: Topic, is_above: bool) -> str:
+def _comparative(topic: Topic, is_more: bool) -> str:
     if topic.is_money:
-        return f"{'more' if is_above else 'less'} money in {topic.pattern}"
-    return f"{'more' if is_above else 'fewer'} {topic.pattern}"
+        return f"{'more' if is_more else 'less'} money in {topic.pattern}"
+    return f"{'more' if is_more else 'fewer'} {topic.pattern}"
 
 
 def _headline(results: TriadResults, period: str, found: list[LayerKey], shared: dict[Topic, Row]) -> str:
     if shared:
         topics = [topic for topic in shared if topic in TOTALS] or list(_worth_telling(shared))[:2]
         most = "All" if all(_alike(shared[topic]) == len(results.own_layers[period]) for topic in topics) else "Most"
-        what = listed(_comparative(topic, _is_above(shared[topic])) for topic in topics)
+        what = listed(_comparative(topic, is_above(shared[topic])) for topic in topics)
         # Where few layers are large enough for a test, most of those are not most of all.
         is_few = any(2 * _alike(shared[topic]) <= len(results.own_layers[period]) for topic in topics)
         return f"{most} {'testable ' if is_few else ''}layers have {what} than expected"
@@ -300,6 +301,7 @@ def _stands_out(results: TriadResults, effect: Effect) -> bool:
 
 
 def _alike(typical: Row) -> int:
+    """Count the layers with a finding on the commoner side of 1."""
     return int(max(typical["above"], typical["below"]))
 
 
@@ -322,7 +324,7 @@ def _evidence(results: TriadResults, period: str) -> list[str]:
         commonest = max(topics, key=lambda topic: _alike(typical[topic]))
         if test["exceeds_chance"] and (row := typical[commonest])["exceeds_chance"] and not row["is_common"]:
             sentences.append(
-                f"The commonest is {_comparative(commonest, _is_above(row))}, in {counted(_alike(row), 'layer')}; "
+                f"The commonest is {_comparative(commonest, is_above(row))}, in {counted(_alike(row), 'layer')}; "
                 f"the median layer's ratio is {ratio_text(row['ratio_median'])}."
             )
     if words := results.baselines.get("given"):
@@ -349,13 +351,13 @@ def _share_of_layers(found: int, tested: int) -> str:
 
 
 def _shared_statement(results: TriadResults, period: str, topic: Topic, row: Row) -> Statement:
-    ratio, side = ratio_text(row["ratio_median"]), "above" if _is_above(row) else "below"
+    ratio, side = ratio_text(row["ratio_median"]), "above" if is_above(row) else "below"
     middle = interval_text(row["ratio_q1"], row["ratio_median"], row["ratio_q3"])
     text = (
-        f"{_comparative(topic, _is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
+        f"{_comparative(topic, is_above(row))} in {row[side]:,} of {counted(row['tested'], 'layer')}: typically "
         f"{ratio} times {'as much per doubling' if topic.is_money else 'the expected'} (middle half: {middle})"
     )
-    remarks, verdict = [], "motif" if _is_above(row) else "anti-motif"
+    remarks, verdict = [], "motif" if is_above(row) else "anti-motif"
     checks = [results.sensitivity.get((key, topic)) for key in results.own_layers[period]]
     if holds := [check["holds"] for check in checks if check and check["verdict"] == verdict]:
         remarks.append(f"Without {results.left_out}, it holds in {sum(holds):,} of {counted(len(holds), 'layer')}.")
@@ -468,13 +470,11 @@ def _published_story(results: TriadResults, period: str) -> Story:
             for triad, number in zip(outside["triad"], outside[column], strict=True)
         ]
         if parts:
-            evidence.append(f"{side} the band{', most often' if layers[1:] else ''}: ")
-            evidence[-1] += f"{listed(parts[:3] if layers[1:] else parts)}."
+            which = f", most often: {listed(parts[:3])}" if layers[1:] else f": {listed(parts)}"
+            evidence.append(f"{side} the band{which}.")
     if not layers[1:]:
-        return Story(
-            f"{triads or 'None'} of the 13 triads {'lie' if triads > 1 else 'lies'} outside the published band",
-            evidence,
-        )
+        verb = "lie" if triads > 1 else "lies"
+        return Story(f"{triads or 'None'} of the 13 triads {verb} outside the published band", evidence)
     overview = results.overview[test]
     found, verb = overview["with_band"], "have" if overview["with_band"] > 1 else "has"
     return Story(

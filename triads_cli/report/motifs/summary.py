@@ -4,18 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from triads_cli.report.motifs import story
 from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import Statement, ratio_text, sentence
-from triads_cli.report.motifs.story import (
-    DOUBLING,
-    NO_TEST_OF_CHANGE,
-    UNCALIBRATED,
-    WEAK,
-    Entry,
-    over_time,
-    scope,
-    story,
-)
 from triads_cli.report.motifs.topics import CLOSED_COUNTS, TOTALS, Topic
 from triads_cli.report.results import Record, Row, Tables
 from triads_cli.text import aligned, counted, listed, listing
@@ -28,29 +19,23 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
     """Tell the results, or with periods those of the last one and how they came about. `out` is the output folder."""
     results = TriadResults(tables, record)
     period = results.periods[-1]
-    told, trends = story(results, period), over_time(results)
+    told, trends = story.story(results, period), story.over_time(results)
     among = f", the last of {len(results.periods):,} periods" if results.periods[1:] else ""
+    extent = f"{story.scope(results, period)}{among}; {results.settings['samples']:,} samples."
     paragraphs = [
-        [
-            f"{told.headline}.",
-            f"{scope(results, period)}{among}; {results.settings['samples']:,} samples.",
-            *told.evidence,
-        ],
+        [f"{told.headline}.", extent, *told.evidence],
         ["What most layers share:", *_statement_lines(told.shared)] if told.shared else [],
         *([f"{heading}:", *_entry_lines(entries)] for heading, entries in told.lists),
-        ["Over time:", *_entry_lines(trends), NO_TEST_OF_CHANGE] if trends else [],
+        ["Over time:", *_entry_lines(trends), story.NO_TEST_OF_CHANGE] if trends else [],
         _typical_table(results, period) if results.is_calibrated else _fingerprints(results, period),
-        [*[DOUBLING] * told.has_money, *[WEAK] * told.has_weak, *told.advice, *_cautions(results)],
-        [
-            *filter(None, [record.get("withheld")]),
-            f"Open {out / 'report' / 'index.html'}. The tables are beside it.",
-        ],
+        [*[story.DOUBLING] * told.has_money, *[story.WEAK] * told.has_weak, *told.advice, *_cautions(results)],
+        [*filter(None, [record.get("withheld")]), f"Open {out / 'report' / 'index.html'}. The tables are beside it."],
     ]
     return "\n\n".join("\n".join(map(_printable, lines)) for lines in paragraphs if lines)
 
 
 def _printable(line: str) -> str:
-    """A control character in a name must not steer the terminal."""
+    """Blank the control characters, so that a name cannot steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in line)
 
 
@@ -63,7 +48,7 @@ def _statement_lines(statements: Iterable[Statement], layer: str = "") -> Iterat
         yield from (f"      {remark}" for remark in each.remarks)
 
 
-def _entry_lines(entries: Iterable[Entry]) -> Iterator[str]:
+def _entry_lines(entries: Iterable[story.Entry]) -> Iterator[str]:
     for entry in entries:
         yield from _statement_lines(entry.statements, entry.title)
 
@@ -73,6 +58,7 @@ def _typical_table(results: TriadResults, period: str) -> list[str]:
     if not typical or len(results.own_layers[period]) < _FEWEST_FOR_A_TABLE:
         return []
     has_money = any(topic.is_money for topic in typical)
+    topics = [topic for topic in (*TOTALS, *CLOSED_COUNTS) if topic in typical]
 
     def cells(row: Row | None) -> list[object]:
         if row is None or row["ratio_median"] is None:
@@ -85,13 +71,12 @@ def _typical_table(results: TriadResults, period: str) -> list[str]:
             *cells(typical[topic]),
             *(cells(typical.get(Topic("money", topic.triad))) if has_money else []),
         ]
-        for topic in (*TOTALS, *CLOSED_COUNTS)
-        if topic in typical
+        for topic in topics
     ]
     layers = ["above", "below", "tested"]
     header = ["", "count", *layers, *(["money", *layers] if has_money else [])]
     heading = "The median layer's ratio of observed to expected, and the layers with a finding above and below 1:"
-    has_zero = any(typical[topic]["ratio_median"] == 0 for topic in (*TOTALS, *CLOSED_COUNTS) if topic in typical)
+    has_zero = any(typical[topic]["ratio_median"] == 0 for topic in topics)
     zero = ["A median of 0 means that most layers have none, which is usual for a rare triad."] if has_zero else []
     return [heading, *aligned(header, rows).splitlines(), *zero]
 
@@ -112,7 +97,7 @@ def _fingerprints(results: TriadResults, period: str) -> list[str]:
 
 def _cautions(results: TriadResults) -> Iterator[str]:
     if not results.is_calibrated:
-        yield UNCALIBRATED
+        yield story.UNCALIBRATED
     if lost := [key for key, layer in results.layers.items() if layer["status"] != "ok"]:
         names = listing((str(key._replace(name=results.names[key.name])) for key in lost), 3)
         yield f"No results for {counted(len(lost), 'layer')}: {names}. layers.csv says why."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from triads_cli.report import theme
 from triads_cli.report.results import Row
-from triads_cli.report.theme import Spec, category, guide, mark, quantity, tooltip, with_rows
+from triads_cli.report.theme import Spec, category, guide, mark, quantity, rule_at, tooltip, with_rows
 
 _HEAT = ["rgba(46, 143, 208, 0)", "rgba(46, 143, 208, 1)"]  # translucent, to suit paper and a dark screen alike
 _LETTER_WIDTH = 7
@@ -22,23 +22,15 @@ def region() -> Spec:
         "y": quantity("product_score", "its products (standard deviations)", **axis),
     }
     points = place | {"tooltip": tooltip(country="country")}
-    zero = {"datum": 0, "type": "quantitative"}
+    names = place | {"text": category("country")}
     return {
         "width": 440,
         "height": 360,
         "layer": [
-            *(guide("rule", {side: zero}, color=theme.PALE) for side in place),
+            *(rule_at(side, 0, color=theme.PALE) for side in place),
             mark("point", points, where="!datum.carries", color=theme.MUTED, size=45, strokeWidth=1.2),
             mark("point", points, where="datum.carries", color=theme.ABOVE, size=70, filled=True, opacity=1),
-            mark(
-                "text",
-                place | {"text": category("country")},
-                where="datum.carries",
-                dx=7,
-                align="left",
-                fontSize=10,
-                limit=110,
-            ),
+            mark("text", names, where="datum.carries", dx=7, align="left", fontSize=10, limit=110),
         ],
     }
 
@@ -141,18 +133,15 @@ def _series(names: Sequence[str], styles: Sequence[str]) -> Spec:
 
 def _lines(place: Spec, names: Sequence[str], alpha: float) -> list[Spec]:
     """Return the layers of a line of phi for each region, over a dashed one at alpha."""
-    line, level = (
-        place | {"y": _PHI, "color": _series(names, theme.SERIES)},
-        {"y": {"datum": alpha, "type": "quantitative"}},
-    )
+    line = place | {"y": _PHI, "color": _series(names, theme.SERIES)}
+    level = {"y": {"datum": alpha, "type": "quantitative"}}
     details = [*tooltip(name="region", lag="lag"), quantity("phi", "φ", format=".2%")]
+    points = line | {"shape": _series(names, theme.SHAPES), "tooltip": details}
     return [
         guide("rule", level, color=theme.INK, strokeDash=[3, 3]),
         guide("text", level, text=f"α = {alpha:g}", x="width", dx=6, align="left"),  # noqa: RUF001
         mark("line", line, strokeWidth=1.5),
-        mark(
-            "point", line | {"shape": _series(names, theme.SHAPES), "tooltip": details}, filled=True, size=70, opacity=1
-        ),
+        mark("point", points, filled=True, size=70, opacity=1),
     ]
 
 

@@ -3,10 +3,10 @@
 from triads_cli.errors import InputError
 from triads_cli.report.choice import Choice, one_of
 from triads_cli.report.printing import Figure
-from triads_cli.report.results import Row, matching, records
+from triads_cli.report.results import Row, distinct, matching, records
 from triads_cli.report.synergy import charts
 from triads_cli.report.synergy.results import SynergyResults
-from triads_cli.report.synergy.sentences import p_text
+from triads_cli.report.synergy.sentences import p_text, years_note
 from triads_cli.report.theme import panel_title, with_rows
 from triads_cli.synergy.findings import LINKED
 from triads_cli.text import counted, quoted
@@ -21,7 +21,7 @@ def signal(results: SynergyResults, choice: Choice) -> Figure:
     _require_triples(reports, choice)
     rows = [own.same_years or own.signal for own in reports]
     chosen = _of_regions([row for own in rows for row in own], choice)
-    names, years = _names(chosen), list(dict.fromkeys(map(years_note, reports)))
+    names, years = distinct(chosen, "name"), list(dict.fromkeys(map(years_note, reports)))
     if years[1:]:
         years = [f"Left panel. {years[0]}", f"Right panel. {years[1]}"]
     panels = [
@@ -43,7 +43,7 @@ def years(results: SynergyResults, choice: Choice) -> Figure:
     rows = _of_regions(results.years, choice)
     lag = one_of("lag", choice.lag, sorted({row["lag"] for row in rows}))
     rows = matching(rows, lag=lag)
-    spec = with_rows(charts.years(_names(rows), results.alpha), rows)
+    spec = with_rows(charts.years(distinct(rows, "name"), results.alpha), rows)
     return Figure(spec, f"The signal φ by year, lag {lag}", _DESCRIPTIVE)
 
 
@@ -56,7 +56,7 @@ def region(results: SynergyResults, choice: Choice) -> Figure:
     _require_regions(results)
     if not (tested := matching(results.rows("regions"), tested=True)):
         raise InputError(f"No region of this report was tested: {results.rows('regions')[0]['note']}.")
-    name = one_of("tested region", _one_region(choice), list(dict.fromkeys(row["region"] for row in tested)))
+    name = one_of("tested region", _one_region(choice), distinct(tested, "region"))
     lag = one_of("lag", choice.lag, [row["lag"] for row in matching(tested, region=name)])
     (row,) = matching(tested, region=name, lag=lag)
     verdict = LINKED if row["verdict"] == LINKED else "no finding"
@@ -85,7 +85,7 @@ def links(results: SynergyResults, choice: Choice) -> Figure:
 def triples(results: SynergyResults, choice: Choice) -> Figure:
     """Draw the table of one region's best triples, or of the scan's."""
     _require_triples([results], choice)
-    name = one_of("region", _one_region(choice), list(dict.fromkeys(row["region"] for row in results.signal)))
+    name = one_of("region", _one_region(choice), distinct(results.signal, "region"))
     own = matching(results.signal, region=name)
     lag = one_of("lag", choice.lag, [row["lag"] for row in own])
     rows = records(results.best_triples(name, lag, choice.top or _TOP))
@@ -93,14 +93,6 @@ def triples(results: SynergyResults, choice: Choice) -> Figure:
     return Figure(
         with_rows(charts.triples(rows), rows), title, "A mean p over the year pairs is a ranking, not a test."
     )
-
-
-def years_note(results: SynergyResults) -> str:
-    """Say which years the comparison of lags is over."""
-    if not results.same_years:
-        return "These lags have no year in common, so a difference between them may come from the calendar."
-    row = results.same_years[0]
-    return f"Every lag is a mean over the {row['held']} of {row['years']}."
 
 
 def _require_regions(results: SynergyResults) -> None:
@@ -124,13 +116,9 @@ def _one_region(choice: Choice) -> str | None:
 
 
 def _of_regions(rows: list[Row], choice: Choice) -> list[Row]:
-    known = list(dict.fromkeys(row["region"] for row in rows))
+    known = distinct(rows, "region")
     regions = [one_of("region", name, known) for name in choice.regions] or known
     return [row for row in rows if row["region"] in regions]
-
-
-def _names(rows: list[Row]) -> list[str]:
-    return list(dict.fromkeys(row["name"] for row in rows))
 
 
 def _resolution(results: SynergyResults) -> str:

@@ -2,9 +2,8 @@
 
 from triads_cli.nulls.monte_carlo import samples_needed
 from triads_cli.report.page import render_page
-from triads_cli.report.results import Record, Row, Tables, packed, records
+from triads_cli.report.results import Record, Row, Tables, distinct, packed, records
 from triads_cli.report.synergy import charts, sentences
-from triads_cli.report.synergy.figures import years_note
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy.findings import LINKED, STRONGEST_LINKS
 from triads_cli.synergy.published import ALL
@@ -16,16 +15,15 @@ _LISTED_TRIPLES = 100
 def render(tables: Tables, record: Record) -> str:
     """Make the page. The browser reads each heat map and each ranking of triples only when it is chosen."""
     results, scanned = SynergyResults(tables, record), "scan_top" in tables
-    names = list(dict.fromkeys(row["name"] for row in results.signal))
+    names = distinct(results.signal, "name")
     maps = [{"region": region or "", "lag": lag} for region in (None, *results.regions) for lag in results.lags]
     rankings = [{name: row[name] for name in ("region", "name", "lag")} for row in results.signal]
     details = [*(_heat_map(results, view) for view in maps), *(_ranking(results, view) for view in rankings)]
     views = [view | {"detail": place} for place, view in enumerate([*maps, *rankings])]
     told = sentences.region_sentences(results)
     data = {
-        "alpha": results.alpha,
         "lags": results.lags,
-        "regions": [{"region": row["region"], "lag": row["lag"]} for row in told],
+        "regions": [row["region"] for row in told],
         "scores": packed(tables["scores"], 3),
         "links": packed(results.named(tables["strongest_links"])),
         "signal": results.same_years or results.signal,
@@ -47,7 +45,7 @@ def render(tables: Tables, record: Record) -> str:
         regions=told,
         link_sentence=sentences.link_sentence(results),
         scan_sentence=sentences.scan_sentence(results) if scanned else "",
-        years_note=years_note(results),
+        years_note=sentences.years_note(results),
         p_text=sentences.p_text,
         level=LEVEL,
         linked=LINKED,
@@ -66,5 +64,5 @@ def _heat_map(results: SynergyResults, view: Row) -> Row:
 def _ranking(results: SynergyResults, view: Row) -> Row:
     best = results.best_triples(view["region"], view["lag"], _LISTED_TRIPLES)
     if view["region"] == ALL:
-        best["thinnest"] = [sentences.thinnest_text(row) for row in records(results.tables["scan_top"][: len(best)])]
+        best["thinnest"] = [sentences.thinnest_text(row) for row in records(best)]
     return packed(best)

@@ -9,7 +9,7 @@ import pandas as pd
 from triads_cli.data.arrays import Ints
 from triads_cli.report.results import Results, Row, matching, records
 from triads_cli.synergy.published import ALL, RANDOM, same_years
-from triads_cli.synergy.tables import KIND_OF, least, positions
+from triads_cli.synergy.tables import KIND_OF, least, positions, without_labels
 
 _REGION_NAMES = {RANDOM: "random triples", ALL: "all triples"}
 _MOST_CELLS = {"technology": 40, "product": 56}  # down and across a heat map
@@ -27,10 +27,6 @@ class SynergyResults(Results):
     beside: "SynergyResults | None" = None
 
     @cached_property
-    def alpha(self) -> float:
-        return float(self.settings["alpha"])
-
-    @cached_property
     def names(self) -> dict[str, dict[str, str]]:
         """For technologies and for products, each code in order with what to call it."""
         rows = self.rows("labels")
@@ -41,12 +37,12 @@ class SynergyResults(Results):
 
     @cached_property
     def regions(self) -> list[str]:
-        """The user's own."""
+        """The names of the user's own regions."""
         return [region["name"] for region in self.settings["regions"]]
 
     @cached_property
     def lags(self) -> list[int]:
-        """Those with links. A scan may have another."""
+        """The lags that have links. A scan may have another."""
         return sorted({row["lag"] for row in self.rows("signal")})
 
     @cached_property
@@ -86,13 +82,9 @@ class SynergyResults(Results):
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """Number the rows, and put names in place of codes."""
-        kinds = {
-            column: kind
-            for column, kind in (KIND_OF | {"thinnest_technology": "technology"}).items()
-            if column in table
-        }
+        kinds = {column: kind for column, kind in KIND_OF.items() if column in table}
         names = {column: table[column].astype(object).map(self.names[kind]) for column, kind in kinds.items()}
-        return table.filter(regex="(?<!_label)$").assign(**names, rank=np.arange(1, len(table) + 1))
+        return without_labels(table).assign(**names, rank=np.arange(1, len(table) + 1))
 
     def link_cells(self, lag: int, region: str | None = None) -> pd.DataFrame:
         """Make a heat map of all links, or of a region's. Neighbouring codes share a cell, as they are related.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triads_cli.report.results import Row, matching
+from triads_cli.report.results import Row, distinct, matching
 from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.synergy.findings import CONFOUNDED, LINKED, RESTS_ON_ONE
 from triads_cli.synergy.panels import spans
@@ -15,20 +15,18 @@ _NO_TIMING = "The lags share most of their data, so this does not show when an e
 
 def headline(results: SynergyResults) -> str:
     """Say which regions and how many links passed the permutation test, and nothing more general."""
-    overview, links = results.rows("overview"), _validated_links(results)
+    overview = results.rows("overview")
     if not any(row["tested"] for row in overview):
         countries = max(row["countries"] for row in overview)
         return f"Cannot test: there are {countries} countries, and shuffling them needs {FEWEST_COUNTRIES}"
-    if linked := list(dict.fromkeys(row["region"] for row in matching(results.rows("regions"), verdict=LINKED))):
-        where = (
-            listed(map(quoted, linked))
-            if len(linked) <= _MOST_NAMED
-            else f"{len(linked)} of {len(results.regions)} regions"
-        )
-        is_fragile = all(row["note"] == RESTS_ON_ONE for row in matching(results.rows("regions"), verdict=LINKED))
+    if linked := matching(results.rows("regions"), verdict=LINKED):
+        names = distinct(linked, "region")
+        where = f"{len(names)} of {len(results.regions)} regions" if names[_MOST_NAMED:] else listed(map(quoted, names))
+        is_fragile = all(row["note"] == RESTS_ON_ONE for row in linked)
         caveat = ", but that rests on a single country" if is_fragile else ""
         return f"Technologies and products go together in {where}{caveat}"
-    if links:
+    # The lag that has most is counted, since the same link is usually validated at several.
+    if links := max(row["validated"] for row in overview):
         rest = ", but no region does" if results.regions else ""
         return (
             f"{counted(links, 'single link')} {'stands' if links == 1 else 'stand'} out from shuffled countries{rest}"
@@ -53,7 +51,7 @@ def link_sentence(results: SynergyResults) -> str:
         return (
             f"Of {links}, none is validated: the least adjusted p is {p_text(least)}, and alpha is {results.alpha:g}."
         )
-    sizes = dict.fromkeys(row["validated"] for row in validated)
+    sizes = distinct(validated, "validated")
     counts = "; ".join(f"{size:,} at {lags_text(matching(validated, validated=size))}" for size in sizes)
     return f"Of {links}, the test validates {counts} (alpha = {results.alpha:g})."
 
@@ -71,6 +69,14 @@ def scan_sentence(results: SynergyResults) -> str:
         f"{opening} Of its best {len(top):,}, both links are validated in {(passed == 2).sum():,} and one link in "
         f"{(passed == 1).sum():,}. Even two validated links do not show that both technologies are needed."
     )
+
+
+def years_note(results: SynergyResults) -> str:
+    """Say which years the comparison of lags is over."""
+    if not results.same_years:
+        return "These lags have no year in common, so a difference between them may come from the calendar."
+    row = results.same_years[0]
+    return f"Every lag is a mean over the {row['held']} of {row['years']}."
 
 
 def lags_text(rows: list[Row]) -> str:
@@ -91,11 +97,6 @@ def thinnest_text(row: Row) -> str:
     if row["thinnest_value"] is None:
         return "no country"
     return f"{amount(row['thinnest_value'])} ({row['thinnest_country']}, {row['thinnest_technology']})"
-
-
-def _validated_links(results: SynergyResults) -> int:
-    """Count them at the lag that has most, since the same link is usually validated at several."""
-    return int(max(row["validated"] for row in results.rows("overview")))
 
 
 def _region(rows: list[Row]) -> Row:

@@ -45,25 +45,14 @@ def scan_summary(results: SynergyResults, folder: Path) -> str:
     years = spans(row["technology_year"] for row in results.rows("scan_years"))
     spread = "" if signal["phi_std"] is None else f" +- {signal['phi_std']:.2g}"
     shown = ("technology_a", "technology_b", "product", "p", "p_adjusted_a", "p_adjusted_b", "countries")
-    best = [
-        [*(named[column] for column in shown), sentences.thinnest_text(row)]
-        for named, row in zip(records(results.named(top[:_SHOWN])), records(top[:_SHOWN]), strict=True)
-    ]
-    headings = [
-        "technology a",
-        "technology b",
-        "product",
-        "mean p",
-        "link a",
-        "link b",
-        "countries",
-        "thinnest support",
-    ]
+    rows = records(results.named(top[:_SHOWN]))
+    best = [[*(row[column] for column in shown), sentences.thinnest_text(row)] for row in rows]
+    headings = ["technology a", "technology b", "product", "mean p", "link a", "link b", "countries"]
     return _paragraphs(
         f"All {counted(signal['motifs'], 'triple')} at lag {signal['lag']}, "
         f"in {counted(signal['year_pairs'], 'year pair')} ({years}): phi = {signal['phi']:.3g}{spread}.",
         _wrapped(sentences.scan_sentence(results)),
-        aligned(headings, best),
+        aligned([*headings, "thinnest support"], best),
         _wrapped(
             'The mean p is a ranking, not a test. "link a" and "link b" are the adjusted p of the two links. '
             '"countries" hold all three activities, and the thinnest support is the least that one of them has in '
@@ -79,16 +68,7 @@ def triple_summary(test: TripleTest, table: pd.DataFrame, titles: Sequence[str],
     sizes = [[name, len(own), own["rca_product"].median()] for name, own in cells.items()]
     ordered = table.sort_values(["cell", "rca_product"], ascending=False, kind="stable")
     countries = ordered.assign(cell=[_CELL_NAMES[cell] for cell in ordered["cell"]]).to_numpy().tolist()
-    headings = [
-        "country",
-        "holds",
-        "RCA in A",
-        "value in A",
-        "RCA in B",
-        "value in B",
-        "RCA in product",
-        "value in product",
-    ]
+    figures = [f"{figure} in {activity}" for activity in ("A", "B", "product") for figure in ("RCA", "value")]
     years = (spans(years) for years in zip(*pairs, strict=True))
     return _paragraphs(
         _wrapped("A is {}, B is {}, and the product is {}.".format(*titles)),
@@ -102,7 +82,7 @@ def triple_summary(test: TripleTest, table: pd.DataFrame, titles: Sequence[str],
             "Means over the technologies of {} and the products of {}. RCA is averaged as RCA / (1 + RCA), so that one "
             "odd year counts for little, and 1 or more is holding.".format(*years)
         ),
-        aligned(headings, countries),
+        aligned(["country", "holds", *figures], countries),
     )
 
 
