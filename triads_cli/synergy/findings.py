@@ -9,10 +9,9 @@ import pandas as pd
 from triads_cli.data.arrays import Bools, Floats
 from triads_cli.synergy.links import LinkTest
 from triads_cli.synergy.panels import Codes, Pair, Year
-from triads_cli.synergy.regions import RegionTest, adjusted
+from triads_cli.synergy.regions import Region, RegionTest, adjusted
 from triads_cli.synergy.shuffling import FEWEST_COUNTRIES, LEVEL
 from triads_cli.synergy.tables import Tables, coded, positions, table_of
-from triads_cli.synergy.triples import Region
 
 LINKED, NO_FINDING = "linked", "none"
 MOSTLY = 0.75  # of a score's variance: where size and wealth explain this much, little is left to test
@@ -114,6 +113,7 @@ def with_evidence(
 
 
 def _judged(test: RegionTest, family: Sequence[RegionTest], countries: Sequence[str]) -> dict[str, Any]:
+    """Make a tested region's columns of `regions`, with its p adjusted for the `family` of all regions and lags."""
     p_adjusted, without_one = adjusted(np.array([test.p, test.p_without_one]), family)
     if p_adjusted <= LEVEL:
         verdict, note = LINKED, RESTS_ON_ONE if without_one > LEVEL else ""

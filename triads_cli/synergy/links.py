@@ -7,8 +7,7 @@ import numpy as np
 
 from triads_cli.data.arrays import Floats
 from triads_cli.nulls.monte_carlo import most_extreme
-from triads_cli.synergy.scores import Residuals
-from triads_cli.synergy.shuffling import Shuffles, deflated, inflation, remaining_length, upper_p
+from triads_cli.synergy.shuffling import Residuals, Shuffles, deflated, inflation, remaining_length, upper_p
 
 _CELLS = 1 << 19  # correlations made at once, so that they stay in the processor's cache
 _FEWEST_TYPICAL = 8  # activities of each panel: among fewer, a true link could itself be the typical one
@@ -83,7 +82,7 @@ def strongest_links(residuals: Residuals, shuffles: Shuffles, block: int) -> Flo
 
 
 def _inflation(residuals: Residuals, shuffles: Shuffles) -> float:
-    """Measure it by the median squared correlation, which true links hardly move, on evenly spaced activities."""
+    """Measure `inflation` on evenly spaced activities, by their median, which true links hardly move."""
     sides = [side[:, side.any(0)] for side in (residuals.technologies, residuals.products)]
     if min(side.shape[1] for side in sides) < _FEWEST_TYPICAL:
         return 1

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from triads_cli.errors import InputError
 from triads_cli.ingest.spec import InputSpec
 from triads_cli.pipeline.settings import Level, Samples, Settings
+from triads_cli.synergy.published import ALL, RANDOM
 from triads_cli.synergy.shuffling import PERMUTATIONS
-from triads_cli.synergy.triples import ALL, RANDOM
 
 _LAG_RANGE = re.compile(r"\s*(-?\d{1,4})\s*(?:-\s*(-?\d{1,4})\s*)?")
 _Codes = Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -25,7 +25,7 @@ class RegionSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class SynergySettings(Settings, frozen=True, kw_only=True):
-    """docs/synergies.md explains each."""
+    """All that a synergy run can be told. docs/synergies.md explains each."""
 
     samples: Samples = 1000
     alpha: Level = 0.01

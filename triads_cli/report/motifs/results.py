@@ -38,9 +38,7 @@ class Effect(NamedTuple):
 
 
 class TriadResults(Results):
-    @cached_property
-    def alpha(self) -> float:
-        return float(self.settings["alpha"])
+    """A triad report. Each view of its tables is made when it is first asked for."""
 
     @cached_property
     def is_calibrated(self) -> bool:
@@ -48,12 +46,12 @@ class TriadResults(Results):
 
     @cached_property
     def models(self) -> list[str]:
-        """From the loosest to the strictest."""
+        """The run's null models, from the loosest to the strictest."""
         return [model for model in MODELS if model in self.settings["models"]]
 
     @cached_property
     def statistics(self) -> list[str]:
-        """Those measured, which for a file without weights are fewer than those asked for."""
+        """The statistics measured, which for a file without weights are fewer than those asked for."""
         measured = set(self.tables["motifs"]["statistic"].unique()) or {"count"}
         return [statistic for statistic in STATISTICS if statistic in measured]
 
@@ -94,7 +92,7 @@ class TriadResults(Results):
 
     @cached_property
     def periods(self) -> list[str]:
-        """Only the empty one for an input without periods."""
+        """The periods in their order. An input without periods has only the empty one."""
         return list(self.own_layers)
 
     @cached_property
@@ -110,13 +108,18 @@ class TriadResults(Results):
         outcome = np.where(effects["tested"], verdict, "untested")
         outcome[is_weak] = "weak " + outcome[is_weak]
         return effects.assign(
-            topic=topic_positions(effects), size=effects["size"].fillna(0), is_weak=is_weak, outcome=outcome
+            topic=_topic_positions(effects), size=effects["size"].fillna(0), is_weak=is_weak, outcome=outcome
         )
 
     @cached_property
     def topics(self) -> list[Topic]:
-        """Those that the run has."""
+        """The topics that the run has."""
         return [TOPICS[position] for position in np.unique(self.effects["topic"])]
+
+    @cached_property
+    def tests(self) -> list[str]:
+        """The tests that the run has, of "counts" and "money"."""
+        return list(dict.fromkeys(topic.test for topic in self.topics))
 
     @cached_property
     def has_money(self) -> bool:
@@ -178,8 +181,7 @@ class TriadResults(Results):
         untested = usual[~usual.groupby(["layer", "period", "measure"], sort=False)["tested"].transform("any")]
         obstacles: dict[LayerKey, dict[str, str]] = defaultdict(dict)
         for row in records(untested[["layer", "period", "measure", "note"]].drop_duplicates()):
-            test = "money" if row["measure"] == "money" else "counts"
-            obstacles[LayerKey(row["layer"], row["period"])][test] = row["note"]
+            obstacles[LayerKey(row["layer"], row["period"])][Topic(row["measure"]).test] = row["note"]
         return dict(obstacles)
 
     @cached_property
@@ -214,10 +216,11 @@ class TriadResults(Results):
             links = float(np.median([self.layers[key]["links"] for key in layers]))
             for baseline, rows in trend.items():
                 for topic, row in self.typical[period, baseline].items():
-                    side = "motif" if row["above"] > row["below"] else "anti-motif"
+                    side = "motif" if is_above(row) else "anti-motif"
                     ratios = {"ratio": row["ratio_median"], "low": row["ratio_q1"], "high": row["ratio_q3"]}
                     keys = {"period": period, "links": links, "topic": TOPICS.index(topic)}
-                    rows += [] if topic.is_open else [keys | ratios | {"outcome": side if row["is_common"] else "none"}]
+                    if not topic.is_open:
+                        rows.append(keys | ratios | {"outcome": side if row["is_common"] else "none"})
         return trend
 
     @cached_property
@@ -226,8 +229,9 @@ class TriadResults(Results):
         rows = matching(self.rows("findings"), model=self.models[-1], statistic="count")
         return {LayerKey(row["layer"], row["period"]): row["band_fingerprint"] or "" for row in rows}
 
-    def ranked(self, period: str) -> list[LayerKey]:
-        """A period's own layers: by their largest finding, weak ones after the others, and then by their links."""
+    @cached_property
+    def ranked(self) -> dict[str, list[LayerKey]]:
+        """Each period's own layers: by their largest finding, weak ones after the others, and then by their links."""
 
         def strength(key: LayerKey) -> tuple[tuple[bool, bool, float], int]:
             found = ((True, not effect.is_weak, effect.size) for effect in leading(self.findings.get(key, ())))
@@ -236,7 +240,8 @@ class TriadResults(Results):
         def outside_the_band(key: LayerKey) -> tuple[int, int]:
             return len(self.band_fingerprints.get(key, "").split()), self.layers[key]["links"]
 
-        return sorted(self.own_layers[period], key=strength if self.is_calibrated else outside_the_band, reverse=True)
+        order = strength if self.is_calibrated else outside_the_band
+        return {period: sorted(layers, key=order, reverse=True) for period, layers in self.own_layers.items()}
 
 
 def leading(findings: Iterable[Effect]) -> list[Effect]:
@@ -252,7 +257,12 @@ def leading(findings: Iterable[Effect]) -> list[Effect]:
     return sorted(largest.values(), key=lambda effect: effect.is_weak)
 
 
-def topic_positions(table: pd.DataFrame) -> Ints:
+def is_above(typical: Row) -> bool:
+    """Whether more layers have a finding above 1 than below it, in a row of `typical`."""
+    return bool(typical["above"] > typical["below"])
+
+
+def _topic_positions(table: pd.DataFrame) -> Ints:
     """Return where each row's measure and triad stand in `TOPICS`."""
     rows = pd.MultiIndex.from_arrays([table["measure"], table["triad"].fillna(0).astype(int)])
     return np.asarray(pd.MultiIndex.from_tuples(TOPICS).get_indexer(rows))
