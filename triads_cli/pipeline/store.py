@@ -80,6 +80,7 @@ class Artifact:
             ],
             "write_statistics": False,  # they make dictionary columns several times slower
             "write_page_checksum": True,
+            "write_batch_size": 1 << 16,
             "store_schema": False,  # so that dictionary columns come back as plain text
         }
         with replacing(self.path) as temporary:

@@ -20,8 +20,8 @@ _PROBED = 16
 _AHEAD = 8
 
 
-def _wedges_in_triangles() -> Ints:
-    wedges = np.zeros((len(LINKS), len(LINKS)), np.int64)
+def _wedges_in_triangles() -> Floats:
+    wedges = np.zeros((len(LINKS), len(LINKS)))
     for index in np.flatnonzero(LINKED_PAIRS == 3):
         for order in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
             wedges[index, TRIAD[(*states_of(LINKS[index], *order)[:2], NONE)] - 1] += 1
@@ -176,7 +176,7 @@ def reversed_state(state: Index) -> np.uint64:
 
 def counts_from(triangles: Ints, wedges: Ints) -> Floats:
     """Count the 13 triads, with all arrays as `[network, triad]`. The wedges outside triangles are the open ones."""
-    return np.asarray(triangles + wedges - triangles @ _IN_TRIANGLES, float)
+    return np.asarray(triangles + wedges - triangles.astype(float) @ _IN_TRIANGLES)
 
 
 @inlined

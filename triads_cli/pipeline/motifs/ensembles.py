@@ -23,7 +23,6 @@ _DIAGNOSTICS: dict[str, Callable[..., float]] = {"residual": max, "steps": sum, 
 _SAMPLE_OPTIONS = {
     "compression": {"sample": "lz4"},  # the other columns are random, and do not compress
     "write_page_checksum": False,  # `_checksum` is several times faster
-    "write_batch_size": 1 << 16,
     "max_rows_per_page": 1 << 20,
     "dictionary_pagesize_limit": 1 << 30,
 }
