@@ -33,9 +33,9 @@ class Items(NamedTuple):
 class LinkTable(NamedTuple):
     """`Items`, and the `cells` that find them.
 
-    Small networks have a cell for every ordered pair, or if `by_pair` for every two nodes. It holds 0, or 4 x item
-    + the state from the first node to the second. Large ones hash their items into `buckets`. There a cell holds
-    the item under `item_mask`, and in its other bits some of the hash.
+    Small networks have a cell for every ordered pair. It holds 0, or 4 x item + the state from the first node to the
+    second. Large ones hash their items into `buckets`. There a cell holds the item under `item_mask`, and in its other
+    bits some of the hash.
     """
 
     nodes: np.uint64
@@ -68,28 +68,27 @@ def ends_of(table: LinkTable, item: Index) -> tuple[np.uint64, np.uint64]:
 
 @inlined
 def _code(table: LinkTable, i: Index, j: Index) -> np.uint64:
-    """The pair's number, which is also its cell in a small network."""
-    first, second = (min(i, j), max(i, j)) if table.by_pair else (i, j)
-    return np.uint64(first) * table.nodes + np.uint64(second)
+    """The number of the ordered pair, which is its cell in a small network."""
+    return np.uint64(i) * table.nodes + np.uint64(j)
+
+
+@inlined
+def _item_code(table: LinkTable, i: Index, j: Index) -> np.uint64:
+    """The number by which a large network finds the pair's item."""
+    return _code(table, min(i, j), max(i, j)) if table.by_pair else _code(table, i, j)
 
 
 @inlined
 def _hashed(table: LinkTable, i: Index, j: Index) -> tuple[np.uint64, np.uint32]:
     """The first cell of the pair's bucket, and the tag that its cell has beside the item."""
     half = np.uint64(32)
-    bits = _code(table, i, j) * np.uint64(0x9E3779B97F4A7C15)
+    bits = _item_code(table, i, j) * np.uint64(0x9E3779B97F4A7C15)
     return ((bits >> half) * table.buckets >> half) * np.uint64(_BUCKET), np.uint32(bits & ~table.item_mask)
 
 
 @inlined
 def _next_bucket(table: LinkTable, bucket: np.uint64) -> np.uint64:
     return (bucket + np.uint64(_BUCKET)) % np.uint64(len(table.cells))
-
-
-@inlined
-def _turned(table: LinkTable, cell: Index, i: Index, j: Index) -> int:
-    """Turns the state of (i, j) into the state in its cell, or back."""
-    return int(cell ^ (MUTUAL * ((cell ^ cell >> 1) & int(table.by_pair & (i > j)))))
 
 
 @inlined
@@ -102,14 +101,14 @@ def fetch(table: LinkTable, i: Index, j: Index) -> None:
 def find(table: LinkTable, i: Index, j: Index) -> int:
     """Return 4 x item + the state from i to j, or 0. Unless `by_pair`, the link j -> i goes unseen."""
     if not table.buckets:
-        return _turned(table, np.int64(table.cells[_code(table, i, j)]), i, j)
+        return int(np.int64(table.cells[_code(table, i, j)]))
     bucket, tag = _hashed(table, i, j)
     while True:
         alike = matching(table.cells, bucket, ~table.item_mask, tag) & _SLOTS
         while alike:
             item = table.cells[bucket + np.uint64(lowest_bit(alike))] & table.item_mask
             first, second = ends_of(table, item)
-            if item and _code(table, first, second) == _code(table, i, j):
+            if item and _item_code(table, first, second) == _item_code(table, i, j):
                 state = MUTUAL if item >= table.first_mutual else OUT if first == np.uint64(i) else IN
                 return int(4 * np.int64(item) + state)
             alike &= alike - 1
@@ -139,9 +138,9 @@ def put(table: LinkTable, item: Index, is_mutual: bool, i: Index, j: Index) -> N
         bucket, tag = _hashed(table, i, j)
         _replace(table, bucket, np.uint32(0), np.uint32(tag | np.uint32(item)))
     else:
-        table.cells[_code(table, i, j)] = 4 * np.int64(item) + (
-            MUTUAL if is_mutual else OUT + (table.by_pair & (i > j))
-        )
+        table.cells[_code(table, i, j)] = 4 * np.int64(item) + (MUTUAL if is_mutual else OUT)
+        if table.by_pair:
+            table.cells[_code(table, j, i)] = 4 * np.int64(item) + (MUTUAL if is_mutual else IN)
 
 
 @inlined
@@ -152,6 +151,8 @@ def remove(table: LinkTable, item: Index, i: Index, j: Index) -> None:
         _replace(table, bucket, np.uint32(tag | np.uint32(item)), np.uint32(0))
     else:
         table.cells[_code(table, i, j)] = 0
+        if table.by_pair:
+            table.cells[_code(table, j, i)] = 0
 
 
 @inlined

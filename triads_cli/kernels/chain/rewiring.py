@@ -23,6 +23,7 @@ from triads_cli.kernels.streams import random_bits
 QUARTET_PAIRS = tuple(combinations(range(4), 2))
 _TRADES_AT_ONCE = 512
 _AHEAD = 8
+_CACHED_ITEMS = 30_000
 
 
 class Effort(NamedTuple):
@@ -182,8 +183,8 @@ def _try_trade(table: LinkTable, is_mutual: bool, first: np.uint64, second: np.u
         put(table, f, is_mutual, k, j)
         put(table, across >> 2, state == MUTUAL, j if state == IN else i, i if state == IN else j)
         put(table, back >> 2, state == MUTUAL, m if state == IN else k, k if state == IN else m)
-    elif is_free or not (table.by_pair or table.buckets):
-        # In the simplest table a refused trade puts its items back, which costs less than a mispredicted branch.
+    elif (not table.buckets and len(table.ends) < 2 * _CACHED_ITEMS) or is_free:
+        # Within the cache a refused trade puts its items back, which costs less than a mispredicted branch.
         swap = (j ^ m) & mask_of(is_free)
         remove(table, e, i, j)
         remove(table, f, k, m)
