@@ -54,14 +54,18 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     )
 
 
+def printable(text: str) -> str:
+    """Blank the control characters, so that a name cannot steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def _shortened(text: str) -> str:
     return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        # A control character in a name must not steer the terminal.
-        return _shortened("".join(character if character.isprintable() else " " for character in value))
+        return _shortened(printable(value))
     if value is None or value != value:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.3g}"

@@ -288,6 +288,12 @@ def test_matrix_in_other_containers(links, workbook, tmp_path):
         assert links(source, matrix=True) == MATRIX
 
 
+def test_pandas_periods_are_periods(flows):
+    months = pd.period_range("2021-12", periods=2, freq="M")
+    frame = pd.DataFrame({"source": "a", "target": "b", "weight": [1, 2], "month": months})
+    assert [key.period for key in flows(frame, columns={"period": "month"}).layer_keys] == ["2021-12", "2022-01"]
+
+
 def test_bad_matrices(refusal):
     assert 'row 3, column "a": the weight is empty' in refusal(",a,b\na,0,1\nb,,0\n", matrix=True)
     assert 'rows only: "c"; of columns only: "b"' in refusal(",a,b\na,0,1\nc,1,0\n", matrix=True)

@@ -64,9 +64,9 @@ def computed(monkeypatch):
     """The stages that have had any task to do since the list was last cleared."""
     stages, run = [], Runner.run
 
-    def noting(runner, stage, tasks):
+    def noting(runner, stage, tasks, **options):
         stages.extend([stage] if tasks else [])
-        return run(runner, stage, tasks)
+        return run(runner, stage, tasks, **options)
 
     monkeypatch.setattr(Runner, "run", noting)
     return stages

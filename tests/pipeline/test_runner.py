@@ -52,6 +52,12 @@ def test_small_tasks_travel_in_few_bundles_that_sixteen_workers_finish_together(
     assert busy.max() < 1.01 * busy.mean()
 
 
+def test_threads_work_at_once_in_this_process():
+    together = threading.Barrier(2, timeout=30)
+    tasks = [Task(lambda: (together.wait(), os.getpid()), 1)] * 2
+    assert sorted(Runner(Execution(jobs=2)).run("test", tasks, in_threads=True)) == [(0, os.getpid()), (1, os.getpid())]
+
+
 def test_tasks_that_would_not_fit_in_memory_together_run_one_at_a_time():
     two = Runner(Execution(jobs=2, memory_gb=4))
     intervals = sorted(two.run("test", [Task(interval, 1, 3e9)] * 4))

@@ -14,10 +14,13 @@ from triads_cli.api import find_synergies
 from triads_cli.errors import InputError
 from triads_cli.example.panels import ADDITIVE, PLANTED
 from triads_cli.pipeline.plotting import write_figure
+from triads_cli.pipeline.results import read_report
 from triads_cli.pipeline.settings import gather
 from triads_cli.pipeline.synergy.study import explain
 from triads_cli.report.choice import Choice
+from triads_cli.report.synergy.results import SynergyResults
 from triads_cli.report.synergy.sentences import lags_text
+from triads_cli.report.synergy.summary import report_summary
 
 SAMPLES = Path(__file__).parents[2] / "data_samples"
 INPUTS = [SAMPLES / "technologies.csv"], [SAMPLES / "products.csv"]
@@ -50,6 +53,13 @@ def test_the_verdicts_follow_the_adjusted_p_and_lead_the_summary(demo):
     assert "chance" not in demo[1]
     assert f"and {regions.raw_correlation[0]:.2f} before size and wealth are taken out" in demo[1]
     assert f"{PLANTED[1]} {PLANTED[2]} 0, 2 " in demo[1]
+    assert "validated at lags" in demo[1]
+
+
+def test_a_summary_that_lacks_some_validated_links_says_so(demo):
+    stored, record = read_report(demo[0])
+    stored["strongest_links"] = stored["strongest_links"].groupby("lag").head(1)
+    assert "strongest at lags" in report_summary(SynergyResults(stored, record), demo[0])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ Tables = dict[str, pd.DataFrame]
 _STRONG_EVIDENCE = 0.001
 _FEWEST_FOR_A_STORY = 3  # layers
 _QUANTITIES = ["nodes", "links", "weight", "reciprocity", "weighted_reciprocity"]
-_CUTS = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
+QUARTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 # For each type of column: how NumPy holds it while rows are made, its value where none is given, and its pandas type.
 _TYPES: dict[str, tuple[Any, Any, str]] = {
     "text": (object, None, "object"),
@@ -82,7 +82,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     | _of("whole", "layers with_band tested")
     | _of("real", "with_verdict expected_by_chance discoveries")
     | _of("flag", "exceeds_chance"),
-    "quartiles": _of("text", "period quantity") | _of("real", " ".join(_CUTS)),
+    "quartiles": _of("text", "period quantity") | _of("real", " ".join(QUARTILES)),
     "deviations": _FAMILY | _of("text", "rule") | _of("whole", "deviating layers") | _of("real", "share_at_least"),
     "prevalence": _FAMILY | _of("text", "rule") | _of("whole", "triad c_h c_l"),
     "normality": _FAMILY | _of("whole", "triad tested rejected"),
@@ -176,7 +176,7 @@ def _typical(effects: pd.DataFrame, alpha: float) -> pd.DataFrame:
         explained_median=("explained", "median"),
     )
     for name in ("q1", "median", "q3"):
-        typical[f"ratio_{name}"] = groups["ratio"].quantile(_CUTS[name]).to_numpy()
+        typical[f"ratio_{name}"] = groups["ratio"].quantile(QUARTILES[name]).to_numpy()
     alike = typical[["above", "below"]].max(axis=1)
     typical["exceeds_chance"] = _exceeds_chance(typical["above"] + typical["below"], typical["tested"], alpha)
     typical["is_common"] = (2 * alike > typical["tested"]) & _exceeds_chance(alike, typical["tested"], alpha)
@@ -213,7 +213,7 @@ def _quartiles(layers: pd.DataFrame) -> pd.DataFrame:
     values = layers[layers["links"] > 0].melt("period", _QUANTITIES, "quantity").dropna()
     values = values.iloc[np.argsort(pd.factorize(values["period"])[0], kind="stable")]
     groups = _grouped(values, ["period", "quantity"])["value"]
-    return pd.DataFrame({name: groups.quantile(share) for name, share in _CUTS.items()}).reset_index()
+    return pd.DataFrame({name: groups.quantile(share) for name, share in QUARTILES.items()}).reset_index()
 
 
 def _verdicts_by_rule(motifs: pd.DataFrame) -> pd.DataFrame:

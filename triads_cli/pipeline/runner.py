@@ -32,8 +32,15 @@ _CONNECT_SECONDS = 10
 _QUIET_WAIT_SECONDS = 600  # for a cluster's first worker
 
 
+class Cost(NamedTuple):
+    """Rough guesses of a task's seconds on one core and its bytes of memory."""
+
+    seconds: float
+    memory: float
+
+
 class Task(NamedTuple, Generic[Result]):
-    """A picklable call, with rough guesses of its seconds on one core and its bytes of memory."""
+    """A picklable call, with its `Cost`."""
 
     call: Callable[[], Result]
     seconds: float
@@ -60,8 +67,11 @@ class Runner:
         used = psutil.Process().memory_info().rss
         return 0.9 * float(min([psutil.virtual_memory().available, *(limit - used for limit in memory_limits())]))
 
-    def run(self, stage: str, tasks: Sequence[Task[Result]]) -> list[Result]:
-        """Do the tasks, largest first, and return their results in the order given."""
+    def run(self, stage: str, tasks: Sequence[Task[Result]], *, in_threads: bool = False) -> list[Result]:
+        """Do the tasks, largest first, and return their results in the order given.
+
+        `in_threads` spares starting local workers. It suits tasks that write no file and spend their time in kernels.
+        """
         if not tasks:
             return []
         results: dict[int, Result] = {}
@@ -69,12 +79,12 @@ class Runner:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
         total = sum(task.seconds for task in tasks) * (1 + 1e-9)
         with tqdm(total=total, desc=stage, disable=hidden, leave=False, bar_format=layout) as progress:
-            for done in self._spread(tasks):
+            for done in self._spread(tasks, in_threads):
                 results |= done
                 progress.update(sum(tasks[index].seconds for index in done))
         return [results[index] for index in range(len(tasks))]
 
-    def _spread(self, tasks: Sequence[Task[Any]]) -> Iterator[dict[int, Any]]:
+    def _spread(self, tasks: Sequence[Task[Any]], in_threads: bool) -> Iterator[dict[int, Any]]:
         if self.execution.scheduler:  # its size can change at any time, so bundle as for a large one
             yield from _on_cluster(self.execution.scheduler, _bundles(list(enumerate(tasks)), workers=256))
             return
@@ -82,14 +92,17 @@ class Runner:
             bundles, seconds = _bundles(wave, jobs), sum(task.seconds for _, task in wave)
             # Whoever asks for a number of workers gets them, unless there is next to nothing to share.
             overhead = 2 * _SHORTEST_BUNDLE if self.execution.jobs or self._has_workers else _WORKER_START_SECONDS
-            if (len(bundles) == 1 and not self._has_workers) or seconds - seconds / jobs <= overhead:
+            if in_threads:
+                with joblib.parallel_config("threading"), one_blas_thread():
+                    yield from _in_workers(bundles, jobs)
+            elif (len(bundles) == 1 and not self._has_workers) or seconds - seconds / jobs <= overhead:
                 yield from map(_work, bundles)
-                continue
-            self._has_workers = True
-            with joblib.parallel_config(
-                "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
-            ):
-                yield from _in_workers(bundles, jobs)
+            else:
+                self._has_workers = True
+                with joblib.parallel_config(
+                    "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
+                ):
+                    yield from _in_workers(bundles, jobs)
 
     def _waves(self, tasks: Sequence[Task[Any]]) -> list[tuple[int, Bundle]]:
         """Group the tasks by how many of their kind fit in memory at once, the largest kind first."""

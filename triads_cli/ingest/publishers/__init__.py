@@ -160,7 +160,7 @@ class Download:
         if "classification" in columns and holds(columns["classification"], _matches(self.publisher.even_codes)).all():
             columns["commodity"] = renamed(columns["commodity"], _with_even_length)
         if "layer" not in self.publisher.columns:
-            columns.setdefault("layer", constant("intermediate use", count))
+            columns.setdefault("layer", constant("use" if self._has_own_ends else "intermediate use", count))
             years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", file_name)
             if "period" not in self.publisher.columns and self.request.spec.columns.get("period") is None:
                 columns["period"] = constant(years[-1] if years else file_name, count)

@@ -172,6 +172,8 @@ class FrameTable(_TypedTable):
 
     def _column(self, position: int) -> Cells:
         series = self._frame.iloc[:, position]
+        if isinstance(series.dtype, pd.PeriodDtype):
+            series = series.astype(str).where(series.notna())
         if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.categories.dtype == object:
             series = series.astype(object)
         if series.dtype == object:  # which may mix text and numbers

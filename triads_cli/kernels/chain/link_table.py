@@ -133,7 +133,8 @@ def _replace(table: LinkTable, bucket: np.uint64, old: np.uint32, new: np.uint32
 def put(table: LinkTable, item: Index, is_mutual: bool, i: Index, j: Index) -> None:
     """Give an item these ends. Neither the item nor the pair may be in the table."""
     first = np.uint64(2) * np.uint64(item)
-    table.ends[first], table.ends[first + np.uint64(1)] = i, j
+    # A mutual pair has one way of being written, so that putting it back changes nothing.
+    table.ends[first], table.ends[first + np.uint64(1)] = (min(i, j), max(i, j)) if is_mutual else (i, j)
     if table.buckets:
         bucket, tag = _hashed(table, i, j)
         _replace(table, bucket, np.uint32(0), np.uint32(tag | np.uint32(item)))

@@ -1,16 +1,10 @@
 """Rough seconds on one core, and bytes, for each kind of task. They place the work, and never change a result."""
 
-from typing import NamedTuple
-
 from triads_cli.motifs.statistics import STATISTICS
 from triads_cli.pipeline.motifs.plan import LayerPlan, ModelPlan
+from triads_cli.pipeline.runner import Cost
 
 _MOST_NODES_FOR_BITS = 2000  # beyond this the census walks from link to link
-
-
-class Cost(NamedTuple):
-    seconds: float
-    memory: float
 
 
 def fitting(plan: ModelPlan) -> Cost:

@@ -168,7 +168,7 @@ def _along_chain(study: MotifStudy, plan: ModelPlan, links: Links, triad: int) -
     hub, first = explain_to_hub(links.network, plan.model, chain_key(plan), study.settings.samples, triad)
     seconds = _SLOWER_THAN_COUNTING * costs.chain(plan).seconds
     tasks = [Task(partial(explain_arm, links.network, hub, arm, triad), seconds) for arm in range(hub.arms)]
-    return [first, *study.runner.run("explain", tasks)]
+    return [first, *study.runner.run("explain", tasks, in_threads=True)]
 
 
 def _over_ensemble(study: MotifStudy, plan: ModelPlan, triad: int) -> list[ParticipationSums]:
@@ -184,7 +184,7 @@ def _over_ensemble(study: MotifStudy, plan: ModelPlan, triad: int) -> list[Parti
         )
         for part in range(len(plan.parts))
     ]
-    return study.runner.run("explain", tasks)
+    return study.runner.run("explain", tasks, in_threads=True)
 
 
 def _sums_of_part(plan: ModelPlan, part: int, triad: int, stored: bool) -> ParticipationSums:

@@ -1,9 +1,8 @@
 """Rough seconds on one core and bytes of memory for each kind of task, and the sizes that are refused."""
 
-from typing import NamedTuple
-
 from triads_cli.errors import InputError
 from triads_cli.kernels.assist.draws import CHUNK, STRIP, padded
+from triads_cli.pipeline.runner import Cost
 from triads_cli.pipeline.synergy.plan import Plan
 from triads_cli.pipeline.workspace import size_text
 from triads_cli.synergy.panels import Pair, Year
@@ -12,11 +11,6 @@ from triads_cli.synergy.shuffling import BLOCK
 MOST_ROWS = 16_000_000  # of links and motifs together, as the report holds them all
 MOST_MOTIF_ROWS = 5_000_000
 MOST_MEMORY = 1.6e9  # in arrays: with Python and the libraries, a process then stays within 2 GB
-
-
-class Cost(NamedTuple):
-    seconds: float
-    memory: float
 
 
 FITTING = Cost(0.02, 0)

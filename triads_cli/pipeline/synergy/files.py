@@ -17,6 +17,7 @@ from triads_cli.nulls.binary import Multipliers
 from triads_cli.nulls.keys import stream
 from triads_cli.nulls.models import DIRECTED
 from triads_cli.nulls.monte_carlo import most_extreme
+from triads_cli.pipeline.runner import Cost
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.synergy import costs
 from triads_cli.pipeline.synergy.plan import Plan
@@ -160,7 +161,7 @@ class Scan:
         cuts = ((gap, min(math.ceil(count * len(gap) / products), len(gap))) for gap in gaps)
         return [gap[len(gap) * k // parts : len(gap) * (k + 1) // parts] for gap, parts in cuts for k in range(parts)]
 
-    def cost(self, products: int) -> costs.Cost:
+    def cost(self, products: int) -> Cost:
         """Estimate the cost of a block of so many products."""
         return costs.scanning(self.plan, self.pairs, products)
 

@@ -11,6 +11,7 @@ from triads_cli.data.arrays import Array, Bools, Floats
 from triads_cli.data.layers import AGGREGATE
 from triads_cli.data.network import Network
 from triads_cli.motifs.amounts import MUTUAL_WEIGHT, ONE_WAY_WEIGHT, TOTAL, amounts_of, contributors, safe_together
+from triads_cli.motifs.tables import QUARTILES
 from triads_cli.nulls.models import MODELS
 from triads_cli.text import counted
 
@@ -37,7 +38,6 @@ _MONEY_FIGURES = {
     "typical": ["ratio_q1", "ratio_median", "ratio_q3", "explained_median"],
     "sensitivity": ["ratio", "ratio_min", "ratio_max"],
 }
-_CUTS = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 _SMALL_LAYER = 100  # links
 _LIKE_ITS_LAYERS = 2  # an aggregate whose money lies in fewer times as many triads is nearly the sum of its layers
 
@@ -251,13 +251,13 @@ def _quartiles(quartiles: pd.DataFrame, layers: pd.DataFrame, shown: pd.DataFram
     for row in shared.index[shared["quantity"].isin(["weight", "weighted_reciprocity"])]:
         quantity, members = str(shared.at[row, "quantity"]), periods[shared.at[row, "period"]]
         ranked = shown.loc[layers.loc[members, quantity].dropna().sort_values().index, quantity].to_numpy(float)
-        places = np.array(list(_CUTS.values())) * (len(ranked) - 1)
+        places = np.array(list(QUARTILES.values())) * (len(ranked) - 1)
         below, above = ranked[np.floor(places).astype(int)], ranked[np.ceil(places).astype(int)]
         cuts = _rounded(below + (above - below) * (places % 1), rules.digits)
         if hidden := np.isnan(ranked).sum():
             cuts[[0, -1] if hidden >= rules.fewest_contributors else slice(None)] = np.nan
             shared.at[row, "withheld"] = LEADS_BACK
-        shared.loc[row, list(_CUTS)] = cuts
+        shared.loc[row, list(QUARTILES)] = cuts
     return shared
 
 

@@ -9,7 +9,7 @@ from triads_cli.report.motifs.results import TriadResults
 from triads_cli.report.motifs.sentences import Statement, ratio_text, sentence
 from triads_cli.report.motifs.topics import CLOSED_COUNTS, TOTALS, Topic
 from triads_cli.report.results import Record, Row, Tables
-from triads_cli.text import aligned, counted, listed, listing
+from triads_cli.text import aligned, counted, listed, listing, printable
 
 _FEWEST_FOR_A_TABLE = 3
 _MOST_FINGERPRINTS = 10
@@ -31,12 +31,7 @@ def summary(tables: Tables, record: Record, out: Path) -> str:
         [*[story.DOUBLING] * told.has_money, *[story.WEAK] * told.has_weak, *told.advice, *_cautions(results)],
         [*filter(None, [record.get("withheld")]), f"Open {out / 'report' / 'index.html'}. The tables are beside it."],
     ]
-    return "\n\n".join("\n".join(map(_printable, lines)) for lines in paragraphs if lines)
-
-
-def _printable(line: str) -> str:
-    """Blank the control characters, so that a name cannot steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
 def _statement_lines(statements: Iterable[Statement], layer: str = "") -> Iterator[str]:

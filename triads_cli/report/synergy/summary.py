@@ -9,10 +9,11 @@ import pandas as pd
 from triads_cli.report.results import matching, records
 from triads_cli.report.synergy import sentences
 from triads_cli.report.synergy.results import SynergyResults
+from triads_cli.synergy.findings import STRONGEST_LINKS
 from triads_cli.synergy.interaction import CELLS, FEWEST_IN_CELL, TripleTest
 from triads_cli.synergy.panels import INPUTS, Pair, spans
 from triads_cli.synergy.shuffling import FEWEST_COUNTRIES
-from triads_cli.text import aligned, counted, listed, quoted
+from triads_cli.text import aligned, counted, listed, printable, quoted
 
 _SHOWN = 10
 _SHOWN_COUNTRIES = 5
@@ -97,7 +98,9 @@ def _validated_links(results: SynergyResults) -> str:
         rows.append(
             [named["technology"], named["product"], spans(own["lag"]), link["correlation"], own["p_adjusted"].min()]
         )
-    headings = ["technology", "product", "validated at lags", "largest correlation", "least adjusted p"]
+    lists_all = len(validated) == results.tables["overview"]["validated"].sum()
+    lags = "validated at lags" if lists_all else f"among the {STRONGEST_LINKS} strongest at lags"
+    headings = ["technology", "product", lags, "largest correlation", "least adjusted p"]
     return aligned(headings, rows) if rows else ""
 
 
@@ -127,8 +130,9 @@ def _left_out(results: SynergyResults) -> list[str]:
 
 
 def _wrapped(text: str, indent: str = "") -> str:
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return textwrap.fill(printable, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(
+        printable(text), _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _paragraphs(*texts: str) -> str:
