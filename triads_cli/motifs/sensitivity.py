@@ -1,8 +1,10 @@
 """Whether a layer's findings hold without its lightest links, and without the node that adds most to each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import islice
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,8 @@ from triads_cli.data.network import Batch, Network, hubs_first
 from triads_cli.data.patterns import CLOSED
 from triads_cli.kernels.census.participation import participation
 from triads_cli.motifs.counts import CountTest, count_chain, count_test, count_triads
-from triads_cli.motifs.money import MoneyTest, money_by_node, money_test
+from triads_cli.motifs.effects import strictest
+from triads_cli.motifs.money import money_by_node, money_test
 from triads_cli.nulls.chain import rewired
 from triads_cli.nulls.keys import Key, stream
 from triads_cli.nulls.models import DIRECTED, MODELS, Model
@@ -51,47 +54,38 @@ class _Outcome(NamedTuple):
     p_adjusted: float
 
 
-class _Repeat:
-    """A layer without some of its links. Each test runs when the first finding asks for it."""
-
-    def __init__(self, network: Network, kept: Bools, key: Key, samples: int) -> None:
-        weight = None if network.weight is None else network.weight[kept]
-        self.network = hubs_first(network.source[kept], network.target[kept], weight)[0]
-        self.key, self.samples = key, samples
-        self._count_tests: dict[str, CountTest] = {}
-        self._money_test: MoneyTest | None = None
-
-    def outcome(self, finding: Finding, model: Model) -> _Outcome:
-        if not self.network.links:
-            return _Outcome(np.nan, np.nan)
-        if finding.measure == "money":
-            self._money_test = self._money_test or money_test(self.network, self.key, self.samples)
-            index = CLOSED.index(finding.triad)
-            return _Outcome(self._money_test.factor[index], self._money_test.p_adjusted[index])
-        if model.name not in self._count_tests:
-            chain = count_chain(self.network, model, stream(int(self.key), model.name), self.samples)
-            self._count_tests[model.name] = count_test(self.network, count_triads(self.network.batch())[0], chain)
-        test = self._count_tests[model.name]
-        if finding.triad is not None:
-            return _Outcome(test.triads.ratio[finding.triad - 1], test.triads.p_adjusted[finding.triad - 1])
-        figure = test.triangles if finding.measure == "triangles" else test.mutual_pairs
-        return _Outcome(float(figure.ratio), float(figure.p_adjusted))
+Repeat = Callable[[], list[_Outcome]]
+Spread = Callable[[list[Repeat]], Iterable[list[_Outcome]]]
 
 
 def sensitivity(
-    network: Network, models: Sequence[Model], key: Key, samples: int, alpha: float, findings: Sequence[Finding]
+    network: Network,
+    models: Sequence[Model],
+    key: Key,
+    samples: int,
+    alpha: float,
+    findings: Sequence[Finding],
+    spread: Spread | None = None,
 ) -> list[Sensitivity]:
     """Repeat the tests behind `findings` on a thinned layer, and say for each whether it holds.
 
-    Mutual pairs are tested under the directed model, and other counts under the strictest of `models`.
+    Mutual pairs are tested under the directed model, and other counts under the strictest of `models`. The repeats
+    are independent calls, which `spread` may make on several cores.
     """
-    strictest = max(models, key=lambda model: model.fixes_reciprocity)
-    own_models = [DIRECTED if finding.measure == "mutual pairs" else strictest for finding in findings]
+    for_triads = MODELS[strictest(tuple(model.name for model in models))]
+    own_models = [DIRECTED if finding.measure == "mutual pairs" else for_triads for finding in findings]
+    thinnings, tests = (
+        list(_thinnings(network, findings, own_models, key)),
+        list(zip(findings, own_models, strict=True)),
+    )
+    repeats: list[Repeat] = [
+        partial(_repeated, network, kept, key, samples, [tests[index] for index in concerned])
+        for _, kept, concerned in thinnings
+    ]
     outcomes: list[dict[str, _Outcome]] = [{} for _ in findings]
-    for left_out, kept, concerned in _thinnings(network, findings, own_models, key):
-        repeat = _Repeat(network, kept, key, samples)
-        for index in concerned:
-            outcomes[index][left_out] = repeat.outcome(findings[index], own_models[index])
+    for (left_out, _, concerned), found in zip(thinnings, (spread or partial(map, call))(repeats), strict=True):
+        for index, outcome in zip(concerned, found, strict=True):
+            outcomes[index][left_out] = outcome
     return [_judged(finding, own, alpha) for finding, own in zip(findings, outcomes, strict=True)]
 
 
@@ -154,6 +148,35 @@ def _thinnings(
     for node in np.unique(leaders):
         kept = (network.source != node) & (network.target != node)
         yield LEADING_NODE, kept, np.flatnonzero(leaders == node).tolist()
+
+
+def _repeated(
+    whole: Network, kept: Bools, key: Key, samples: int, tests: list[tuple[Finding, Model]]
+) -> list[_Outcome]:
+    """Test these findings, each under its model, on the kept links alone."""
+    if not kept.any():
+        return [_Outcome(np.nan, np.nan)] * len(tests)
+    network, _ = hubs_first(
+        whole.source[kept], whole.target[kept], None if whole.weight is None else whole.weight[kept]
+    )
+    money = cache(partial(money_test, network, key, samples))
+
+    @cache
+    def counts(model: str) -> CountTest:
+        chain = count_chain(network, MODELS[model], stream(int(key), model), samples)
+        return count_test(network, count_triads(network.batch())[0], chain)
+
+    def outcome(finding: Finding, model: Model) -> _Outcome:
+        if finding.measure == "money":
+            index = CLOSED.index(finding.triad)
+            return _Outcome(money().factor[index], money().p_adjusted[index])
+        test = counts(model.name)
+        if finding.triad is not None:
+            return _Outcome(test.triads.ratio[finding.triad - 1], test.triads.p_adjusted[finding.triad - 1])
+        figure = test.triangles if finding.measure == "triangles" else test.mutual_pairs
+        return _Outcome(float(figure.ratio), float(figure.p_adjusted))
+
+    return [outcome(*test) for test in tests]
 
 
 def _judged(finding: Finding, outcomes: dict[str, _Outcome], alpha: float) -> Sensitivity:

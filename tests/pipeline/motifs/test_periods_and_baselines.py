@@ -120,3 +120,9 @@ def test_sensitivity_tells_a_finding_of_light_links_and_lasts_while_its_layer_do
     with pytest.warns(UserWarning, match="sensitivity leaves out 1 layer"):
         later = find_motifs(flows_of(light=light, heavy=regional(2)), aggregate=False, out=tmp_path, **QUICK)
     assert set(later["sensitivity"].layer) == {"light"}
+
+
+def test_a_lone_layer_shares_its_repeats_among_the_cores_with_the_same_result():
+    one, two = (find_motifs(flows_of(steel=regional(0)), sensitivity=True, samples=100, jobs=jobs) for jobs in (1, 2))
+    assert len(one["sensitivity"]) > 3
+    pd.testing.assert_frame_equal(one["sensitivity"], two["sensitivity"])

@@ -13,13 +13,14 @@ from triads_cli.data.layers import AGGREGATE, LayerKey
 from triads_cli.errors import InputError, LayersFailed
 from triads_cli.ingest.flows import read_flows
 from triads_cli.ingest.loading import Sources
+from triads_cli.motifs.sensitivity import Repeat
 from triads_cli.pipeline.motifs import costs, ensembles, known, layers, verdicts
 from triads_cli.pipeline.motifs.plan import Contents, Folder, LayerPlan, ModelPlan
 from triads_cli.pipeline.motifs.publishing import Report
 from triads_cli.pipeline.motifs.scoring import Rows, assess_layer, report_tables, score_layer, stacked
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import new_record
-from triads_cli.pipeline.runner import Task
+from triads_cli.pipeline.runner import Cost, Runner, Task, one_blas_thread
 from triads_cli.pipeline.stages import Given, Reading, Step, Study, reportable
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import STAGE_FOLDERS
@@ -253,10 +254,24 @@ def check_sensitivity(out: Path, given: Given, show: Show | None = None) -> None
     with reportable(MotifStudy, out, given) as study:
         if not study.settings.calibration:
             raise InputError(f"{out} has no verdicts to check. Run `triads report {out} --calibration` first.")
-        tasks = {
-            plan.layer.key: Task(partial(verdicts.repeat_tests, plan), *costs.sensitivity(plan))
-            for plan in study.fitted
-        }
-        study.do("sensitivity", [Step(tasks[plan.layer.key], plan.sensitivity) for plan in study.fitted])
+        _repeat_tests(study.runner, [plan for plan in study.fitted if study.lacks(plan.sensitivity)])
         study.publish(None if study.settings.quiet else show)
         study.finish()
+
+
+def _repeat_tests(runner: Runner, plans: Sequence[LayerPlan]) -> None:
+    """Make each layer one task, unless the other cores would wait for it. Then each of its repeats is one."""
+
+    def spread(cost: Cost, repeats: list[Repeat]) -> list[Any]:
+        tasks = [Task(repeat, cost.seconds / len(repeats), cost.memory) for repeat in repeats]
+        return runner.run("sensitivity", tasks, in_threads=True)
+
+    fair_share, whole = sum(costs.sensitivity(plan).seconds for plan in plans) / runner.jobs, []
+    for plan in plans:
+        if (cost := costs.sensitivity(plan)).seconds > fair_share:
+            with one_blas_thread():
+                verdicts.repeat_tests(plan, partial(spread, cost))
+        else:
+            whole.append(Task(partial(verdicts.repeat_tests, plan), *cost))
+    runner.run("sensitivity", whole)
+    log.info("sensitivity: %s", "done" if plans else "up to date")

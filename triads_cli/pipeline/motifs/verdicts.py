@@ -15,7 +15,7 @@ from triads_cli.motifs.counts import ChainCounts, count_arm, count_chain, count_
 from triads_cli.motifs.effects import Baseline, Level, effect_rows, strictest
 from triads_cli.motifs.given import given_counts, link_classes
 from triads_cli.motifs.money import MoneyTest, money_test
-from triads_cli.motifs.sensitivity import Finding, Sensitivity, sensitivity
+from triads_cli.motifs.sensitivity import Finding, Sensitivity, Spread, sensitivity
 from triads_cli.motifs.tables import new_rows
 from triads_cli.nulls.chain import Hub
 from triads_cli.nulls.keys import Key
@@ -75,7 +75,7 @@ def weigh_money(plan: LayerPlan) -> None:
     plan.money.write(table, {baseline: test.obstacle for baseline, test in tests.items()})
 
 
-def repeat_tests(plan: LayerPlan) -> None:
+def repeat_tests(plan: LayerPlan, spread: Spread | None = None) -> None:
     """Find out which of a layer's findings hold without its lightest links and its leading nodes."""
     network, settings = read_links(plan, with_weights=plan.layer.weight is not None).network, plan.settings
     degrees, _ = read_baselines(plan, network, count_triads(network.batch())[0])
@@ -85,7 +85,7 @@ def repeat_tests(plan: LayerPlan) -> None:
     sides = np.where(found["verdict"] == "motif", 1, -1).tolist()
     findings = list(map(Finding, found["measure"], triads, sides, found["ratio"]))
     models, key = [model.model for model in plan.models], plan.random_key("sensitivity")
-    outcomes = sensitivity(network, models, key, settings.samples, settings.alpha, findings)
+    outcomes = sensitivity(network, models, key, settings.samples, settings.alpha, findings, spread)
     rows = new_rows(
         "sensitivity", len(found), **{name: found[name] for name in ("measure", "triad", "verdict", "ratio")}
     )
