@@ -1,6 +1,7 @@
 """Publishers' downloads and input-output tables, as they come. All values are invented."""
 
 import zipfile
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -244,6 +245,24 @@ def test_figaro_by_country_leaves_out_the_totals_of_industries(links, refusal, c
     settings = {"columns": {"source": "c_orig", "target": "c_dest"}, "duplicates": "sum"}
     assert links(with_totals, **settings) == links(clean, **settings)
     assert '"AT_TOTAL", "BE_TOTAL"' in refusal(with_totals, **settings, totals="refuse")
+
+
+@pytest.mark.parametrize(
+    ("codes", "is_public"),
+    [(range(4, 40), True), ([f"firm {number}" for number in range(36)], False), (range(10_000, 10_036), False)],
+)
+def test_firms_under_bacis_headings_are_not_public(flows, codes, is_public):
+    rows = "".join(f"2020,{one},{other},090111,{5 + row},1\n" for row, (one, other) in enumerate(pairwise(codes)))
+    assert flows("t,i,j,k,v,q\n" + rows).is_public == is_public
+
+
+def test_more_nodes_than_there_are_countries_are_not_public(flows):
+    def trade(nodes):
+        rows = "".join(f"{node},{node + 1},1,1,{node}\n" for node in range(1, nodes))
+        return flows("dms_orig,dms_dest,sctg2,trade_type,value_2017\n" + rows)
+
+    assert trade(132).is_public
+    assert not trade(1200).is_public
 
 
 def test_a_national_input_output_table(flows, refusal, cases):

@@ -73,8 +73,10 @@ def load(sources: Sources, request: InputRequest) -> Loaded:
     rows = _selected(files, download.request_for() if download else request)
     if download is None:
         return Loaded(rows, request, False, {})
+    is_public = download.is_public(rows)
     rows, request = download.selected(rows)
-    return Loaded(replace(rows, frame=rows.frame[[*rows.keys, "value"]]), request, True, download.labels(rows, others))
+    labels = download.labels(rows, others)
+    return Loaded(replace(rows, frame=rows.frame[[*rows.keys, "value"]]), request, is_public, labels)
 
 
 def _open(sources: Sources, request: InputRequest) -> tuple[list[tuple[str, Table]], list[Table]]:

@@ -32,6 +32,7 @@ from triads_cli.ingest.spec import JOIN, Condition, InputRequest, folded
 from triads_cli.text import listed, listing, quoted
 
 _PANEL_ROLES = {"period": "year", "source": "country", "layer": "activity", "weight": "value"}
+_MOST_AREAS = 1000  # countries, groups of them and freight zones
 _ENDS = {"source": "reporter", "target": "partner"}
 _OWN_CODES = {**_ENDS, "layer": "commodity"}  # the publisher's own codes, whichever columns the user chose
 _NEARLY_ALL = 0.95  # of a chapter's value, which its headings must hold; the rest is confidential
@@ -105,6 +106,12 @@ class Download:
     @property
     def _choices(self) -> list[Choice]:
         return [*filter(None, [self.publisher.flow]), *self.publisher.choices]
+
+    def is_public(self, rows: Rows) -> bool:
+        """Tell whether the nodes could be the publisher's, and not firms in someone's own file with its headings."""
+        nodes = {code for role in _ENDS for code in rows[role].categories if code} if self.request.is_network else ()
+        is_few = self.publisher.input_output or len(nodes) <= _MOST_AREAS
+        return is_few and all(map(_matches(self.publisher.node_codes), nodes))
 
     def reshaped(self, table: Table) -> Table:
         """Turn a column for each year into rows, unless the user wants one of the table's own columns as the value."""
@@ -183,7 +190,8 @@ class Download:
         request = self.request_for()
         roles = (f"{quoted(rows.heading(role))} as the {role}" for role in rows.files[0].positions if role != "period")
         layout = "a matrix whose rows supply its columns" if self.publisher.matrix else listed(roles)
-        request.notes.insert(0, f"Recognised {self.publisher.name}, which is public, with {layout}.")
+        status = "which is public" if self.is_public(rows) else "but not its nodes, so the data counts as confidential"
+        request.notes.insert(0, f"Recognised {self.publisher.name}, {status}, with {layout}.")
         if request.spec.missing == "drop":  # or a stray row might pass for a period of its own
             rows = rows.drop({"missing codes": rows.holding(rows.keys, lambda code: not code)})
         rows = self._with_one_flow(rows)

@@ -37,6 +37,7 @@ class Publisher:
     name: str
     columns: Mapping[str, Headings]  # by role; the source is the reporter, and the target its partner
     signature: str = ""  # a pattern that one heading matches
+    node_codes: str = r"[\s\S]*"  # a pattern that they all match, where the headings alone could be anyone's
     names: Mapping[str, Headings] = field(default_factory=dict)  # of each role's codes
     code_lists: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # by kind, in the download's archive
     period_columns: PeriodColumns | None = None
@@ -142,6 +143,7 @@ PUBLISHERS = (
         name="CEPII's BACI",
         columns={"source": ("i",), "target": ("j",), "layer": ("k",), "weight": ("v",), "period": ("t",)},
         signature="q",
+        node_codes=r"\d{1,3}",
         code_lists={"node": ("country_code", "country_name"), "layer": ("code", "description")},
         non_countries=_UN_NON_COUNTRIES,
     ),
