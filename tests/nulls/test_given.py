@@ -103,10 +103,10 @@ def test_the_observed_network_has_a_uniform_place_after_the_chain_has_doubled():
     assert stats.chisquare(np.bincount([(step < 0).sum() for step in steps], minlength=samples + 1)).pvalue > 1e-3
 
 
-def test_the_walk_goes_on_until_it_is_settled_or_its_work_is_used_up_and_leaves_the_test_alone():
+def test_the_walk_goes_on_until_it_is_done_and_leaves_the_test_alone():
     linked = random_weights(0, 12, 0.2) > 0
     arguments = network_of(linked), MODELS["reciprocal"], classes(12), stream(0), 50, matrices_of, 0.1
-    rules = lambda _: True, lambda walk: len(walk.steps) >= 60, lambda _: False
+    rules = lambda *_: True, lambda walk, _: len(walk.steps) >= 60, lambda _, used: used >= 1
     at_once, later, never = (given.given_chain(*arguments, rule) for rule in rules)
     assert len(at_once.whole.steps) < 60 <= len(later.whole.steps) < len(never.whole.steps)
     assert np.array_equal(at_once.exact.measurements, never.exact.measurements)

@@ -20,7 +20,7 @@ from triads_cli.nulls.models import DIRECTED, RECIPROCAL
 
 ALPHA = 0.05
 SAMPLES = 500
-LONG_EFFORT = 30  # about ten times a chain that walks on for its whole allowance
+LONGER = 20  # times the samples, as a chain that has not settled walks on
 SPARSE, DENSE = {"nodes": 149, "links": 680}, {"nodes": 80, "links": 2500}
 
 
@@ -166,12 +166,12 @@ def is_found(draw, triad, is_money, seed):
 
 
 def gaps_to_a_long_chain(draw, seed):
-    """The gaps to the expected counts of a chain ten times as long, and those counts: 13 triads, then triangles."""
+    """The gaps to the expected counts of a far longer chain, and those counts: 13 triads, then triangles."""
     network, known, observed, key = drawn(draw, seed)
     chain = given_counts(network, RECIPROCAL, known, key, SAMPLES)
     if chain.obstacle:
         return np.full((2, 14), np.nan)
-    longer = given_counts(network, RECIPROCAL, known, stream(1, *seed), SAMPLES, effort=LONG_EFFORT)
+    longer = given_counts(network, RECIPROCAL, known, stream(1, *seed), LONGER * SAMPLES)
     short, long = (count_test(network, observed, counts.whole) for counts in (chain, longer))
     short_mean, long_mean = (np.append(test.triads.expected, test.triangles.expected) for test in (short, long))
     return np.abs(short_mean - long_mean), long_mean
@@ -211,18 +211,18 @@ def main():
                 f"| {kind} | {repeated(partial(is_found, draw, triad, 'money' in kind), row).mean():.0%} |", flush=True
             )
 
-    print("\n| Against a chain ten times as long | Largest gap in triangles | Counts of 100 or more within 2% ", end="")
+    print("\n| Against a chain with 20 times the samples | Largest gap in triangles | Counts of 100 or more within 2% ", end="")
     print("| All counts within 2% or 2 triads |\n" + "| --- " * 4 + "|")
     for row, kind in enumerate(NULLS):
         if options.only in f"long: {kind}":
-            gaps = repeated(partial(gaps_to_a_long_chain, NULLS[kind]), row, max(options.networks // 25, 1))
+            gaps = repeated(partial(gaps_to_a_long_chain, NULLS[kind]), row, max(options.networks // 12, 1))
             gap, mean = gaps[np.isfinite(gaps[:, 0, 0])].transpose(1, 0, 2)
             if not len(gap):
                 print(f"| {kind} | not testable | | |", flush=True)
                 continue
             is_close = gap <= 0.02 * mean
             cells = (
-                (gap / mean)[:, -1].max(initial=0),
+                (gap[:, -1] / mean[:, -1]).max(initial=0),
                 is_close[mean >= 100].mean(),
                 (is_close | (gap <= 2)).mean(),
             )

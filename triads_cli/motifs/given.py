@@ -40,7 +40,8 @@ _THIN_CLASS = 10  # links
 _FEWEST_MOVED, _LEAST_MOVED_SHARE = 10, 0.1
 _TOLERANCE, _LEAST_TOLERANCE = 0.02, 2  # a share of an expected count, and for a rare triad a number of triads
 # The standard error, as a share of the tolerance, at which a walk may stop, and above which a layer is not testable.
-_AIMED_ERROR, _LARGEST_ERROR = 0.45, 0.8
+_AIMED_ERROR, _LARGEST_ERROR = 0.4, 0.75
+_WORTH_AS_LONG_AGAIN = 0.6, 1.2  # errors so near the largest that a second allowance of work may decide
 _BATCHES = 8
 _EFFORT_FOR_PAIRS = 0.3
 
@@ -147,8 +148,12 @@ def given_counts(
         *_, of_pairs = errors = _errors(network, walk)
         return float(of_pairs if only_pairs else errors.max())
 
+    def is_done(walk: Walk, used: float) -> bool:
+        least, most = (_AIMED_ERROR, np.inf) if used < 1 else _WORTH_AS_LONG_AGAIN
+        return used >= 2 or not least < error(walk) <= most
+
     classes, effort = _pair_classes(network, known), effort * (_EFFORT_FOR_PAIRS if only_pairs else 1)
-    chain = given_chain(network, model, classes, key, samples, count_triads, effort, lambda w: error(w) <= _AIMED_ERROR)
+    chain = given_chain(network, model, classes, key, samples, count_triads, effort, is_done)
     obstacle = ""
     if known.layers is not None and known.layers.linked.sum() == network.links:
         obstacle = NO_OTHER_LAYER

@@ -31,7 +31,7 @@ TABULATED_NODES = 2048
 _FIRST_WORK = 2500
 _ENOUGH_WORK = 18_000
 _TRADE_WORK = 150  # what a trade counts for, so that a chain with many trades stops sooner
-_MOST_WORK = 50_000  # with the walk that only serves the expected values
+_ALLOWANCE = 50_000  # with the walk that only serves the expected values
 _DIRECTED_SHARE = 0.6  # of that work: where mutual pairs can form and part, links move more freely
 _USUAL_SAMPLES = 500
 _FEW_LINKS, _MANY_LINKS = 300, 5000
@@ -89,11 +89,11 @@ def given_chain(
     samples: int,
     measure: Callable[[Batch], Array],
     effort: float = 1,
-    is_settled: Callable[[Walk], bool] = lambda _: True,
+    is_done: Callable[[Walk, float], bool] = lambda _walk, _used: True,
 ) -> GivenChain:
-    """Measure `samples` networks of the chain, and walk on until `is_settled` or the work is used up.
+    """Measure `samples` networks of the chain, and walk on until `is_done`.
 
-    `effort` multiplies the work of both parts.
+    That gets the walk so far, and the share of its allowance of work that is used. `effort` multiplies all work.
     """
     random = np.random.Generator(np.random.PCG64(int(stream(int(key), "layout"))))
     # In a dense network few trades succeed, but its complement is sparse and follows the same kind of model.
@@ -124,7 +124,7 @@ def given_chain(
     spacing, farther = max(side.spacing for side in sides), max(sides, key=lambda side: side.steps)
     while True:
         whole = _walk_of(sides, [side.steps for side in sides], spacing)
-        if is_settled(whole) or sum(side.progress for side in sides) >= size * _MOST_WORK:
+        if is_done(whole, sum(side.progress for side in sides) / (size * _ALLOWANCE)):
             return GivenChain(exact, whole, _moved(stubs, farther.stubs, network.nodes), links)
         more = (len(whole.steps) // 4 + 1) * spacing
         spacing *= 1 if len(whole.steps) < 1.5 * max(samples, _USUAL_SAMPLES) else 2
