@@ -211,7 +211,7 @@ def main():
                 f"| {kind} | {repeated(partial(is_found, draw, triad, 'money' in kind), row).mean():.0%} |", flush=True
             )
 
-    print("\n| Against a chain with 20 times the samples | Largest gap in triangles | Counts of 100 or more within 2% ", end="")
+    print("\n| Against 20 times the samples | Largest gap in triangles | Counts of 100 or more within 2% ", end="")
     print("| All counts within 2% or 2 triads |\n" + "| --- " * 4 + "|")
     for row, kind in enumerate(NULLS):
         if options.only in f"long: {kind}":

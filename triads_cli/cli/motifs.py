@@ -100,9 +100,7 @@ _analysis = options.together(
     options.labels,
     options.execution,
 )
-_ON_FLOWS = (
-    "\n\nFLOWS are publishers' downloads, or text, Parquet or Excel tables of layer, source, target, weight."
-)
+_ON_FLOWS = "\n\nFLOWS are publishers' downloads, or text, Parquet or Excel tables of layer, source, target, weight."
 _ON_SETTINGS = "\n\nSettings come from OUT, not from the defaults shown. Options replace them."
 _STAGE_HELPS = {
     "run": (
