@@ -63,6 +63,9 @@ def paper(bench):
         return bench.default() if version == "today" else bench.run(bench.paper, version=version)
 
     bench.beside_release("paper scale", run, "more than 1")
+    bench.beside_release(
+        "--no-calibration", lambda version: bench.run(bench.paper, "--no-calibration", version=version), "no mark"
+    )
 
 
 def avx2(bench):
