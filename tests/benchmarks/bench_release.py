@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tests.benchmarks.measuring import line, timed_command
-from tests.benchmarks.workloads import firms, layers, places_of
+from tests.benchmarks.workloads import dense, firms, layers, places_of
 from triads_cli.example.economy import economy
 from triads_cli.kernels.jit import processor
 
@@ -23,7 +23,7 @@ class Bench:
     def __init__(self, folder, released, flows):
         self.folder, self.pythons, self._numbers = folder, {"today": sys.executable, "released": released}, count()
         self.paper = flows or self.written(economy(862, 187, 0)[0])
-        self.small = [self.written(economy(120, 4, 0)[0]), self.written(firms(3000, 30_000))]
+        self.small = [self.written(economy(120, 4, 0)[0]), *map(self.written, (firms(3000, 30_000), dense(200, 0.4)))]
         for version in filter(self.pythons.get, self.pythons):
             self.compile(version)
         self._default = None
@@ -123,7 +123,7 @@ def firms_given(bench):
     flows = bench.written(firms(100_000, 1_000_000))
     default = bench.run(flows)
     for options in _baselines(bench, flows)[:2]:
-        _beside_default(f"100,000 firms {options[0]}", bench.run(flows, *options), default)
+        _beside_default(f"100,000 firms {options[0]}", bench.run(flows, *options), default, "no mark")
 
 
 def tiny(bench):
@@ -146,8 +146,8 @@ def _baselines(bench, flows):
     ]
 
 
-def _beside_default(name, measured, default):
-    line(name, measured, f"{measured.seconds / default.seconds:.2f} times the default run (most 3)")
+def _beside_default(name, measured, default, mark="most 3"):
+    line(name, measured, f"{measured.seconds / default.seconds:.2f} times the default run ({mark})")
 
 
 SECTIONS = {
