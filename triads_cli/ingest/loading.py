@@ -74,7 +74,7 @@ def load(sources: Sources, request: InputRequest) -> Loaded:
     if download is None:
         return Loaded(rows, request, False, {})
     is_public = download.is_public(rows)
-    rows, request = download.selected(rows)
+    rows, request = download.selected(rows, is_public=is_public)
     labels = download.labels(rows, others)
     return Loaded(replace(rows, frame=rows.frame[[*rows.keys, "value"]]), request, is_public, labels)
 

@@ -74,12 +74,9 @@ def sensitivity(
     """
     for_triads = MODELS[strictest(tuple(model.name for model in models))]
     own_models = [DIRECTED if finding.measure == "mutual pairs" else for_triads for finding in findings]
-    thinnings, tests = (
-        list(_thinnings(network, findings, own_models, key)),
-        list(zip(findings, own_models, strict=True)),
-    )
+    thinnings = list(_thinnings(network, findings, own_models, key))
     repeats: list[Repeat] = [
-        partial(_repeated, network, kept, key, samples, [tests[index] for index in concerned])
+        partial(_repeated, network, kept, key, samples, [(findings[index], own_models[index]) for index in concerned])
         for _, kept, concerned in thinnings
     ]
     outcomes: list[dict[str, _Outcome]] = [{} for _ in findings]

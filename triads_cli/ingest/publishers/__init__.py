@@ -185,12 +185,12 @@ class Download:
                 columns[role] = coded(list(own.categories), np.where(is_import, other.codes, own.codes))
         return columns
 
-    def selected(self, rows: Rows) -> tuple[Rows, InputRequest]:
+    def selected(self, rows: Rows, *, is_public: bool) -> tuple[Rows, InputRequest]:
         """Keep one flow in one unit between countries, at one level of codes. Return the settings that then apply."""
         request = self.request_for()
         roles = (f"{quoted(rows.heading(role))} as the {role}" for role in rows.files[0].positions if role != "period")
         layout = "a matrix whose rows supply its columns" if self.publisher.matrix else listed(roles)
-        status = "which is public" if self.is_public(rows) else "but not its nodes, so the data counts as confidential"
+        status = "which is public" if is_public else "but not its nodes, so the data counts as confidential"
         request.notes.insert(0, f"Recognised {self.publisher.name}, {status}, with {layout}.")
         if request.spec.missing == "drop":  # or a stray row might pass for a period of its own
             rows = rows.drop({"missing codes": rows.holding(rows.keys, lambda code: not code)})

@@ -20,7 +20,7 @@ from triads_cli.pipeline.motifs.publishing import Report
 from triads_cli.pipeline.motifs.scoring import Rows, assess_layer, report_tables, score_layer, stacked
 from triads_cli.pipeline.motifs.settings import MotifSettings
 from triads_cli.pipeline.results import new_record
-from triads_cli.pipeline.runner import Cost, Runner, Task, one_blas_thread
+from triads_cli.pipeline.runner import Cost, Task, one_blas_thread
 from triads_cli.pipeline.stages import Given, Reading, Step, Study, reportable
 from triads_cli.pipeline.store import Artifact
 from triads_cli.pipeline.workspace import STAGE_FOLDERS
@@ -254,24 +254,27 @@ def check_sensitivity(out: Path, given: Given, show: Show | None = None) -> None
     with reportable(MotifStudy, out, given) as study:
         if not study.settings.calibration:
             raise InputError(f"{out} has no verdicts to check. Run `triads report {out} --calibration` first.")
-        _repeat_tests(study.runner, [plan for plan in study.fitted if study.lacks(plan.sensitivity)])
+        _repeat_tests(study)
         study.publish(None if study.settings.quiet else show)
         study.finish()
 
 
-def _repeat_tests(runner: Runner, plans: Sequence[LayerPlan]) -> None:
+def _repeat_tests(study: MotifStudy) -> None:
     """Make each layer one task, unless the other cores would wait for it. Then each of its repeats is one."""
 
     def spread(cost: Cost, repeats: list[Repeat]) -> list[Any]:
         tasks = [Task(repeat, cost.seconds / len(repeats), cost.memory) for repeat in repeats]
-        return runner.run("sensitivity", tasks, in_threads=True)
+        return study.runner.run("sensitivity", tasks, in_threads=True)
 
-    fair_share, whole = sum(costs.sensitivity(plan).seconds for plan in plans) / runner.jobs, []
+    plans = [plan for plan in study.fitted if study.lacks(plan.sensitivity)]
+    fair_share, steps = sum(costs.sensitivity(plan).seconds for plan in plans) / study.runner.jobs, []
     for plan in plans:
         if (cost := costs.sensitivity(plan)).seconds > fair_share:
             with one_blas_thread():
                 verdicts.repeat_tests(plan, partial(spread, cost))
         else:
-            whole.append(Task(partial(verdicts.repeat_tests, plan), *cost))
-    runner.run("sensitivity", whole)
-    log.info("sensitivity: %s", "done" if plans else "up to date")
+            steps.append(Step(Task(partial(verdicts.repeat_tests, plan), *cost), plan.sensitivity))
+    if plans and not steps:
+        log.info("sensitivity: done")
+    else:
+        study.do("sensitivity", steps)
