@@ -95,6 +95,7 @@ def test_a_run_keeps_a_second_out_and_when_killed_takes_its_workers_and_lock_alo
     assert "Another run" in command("run", flows, "-o", out, "--seed", 1, status=1).stderr
     midway.kill()
     wait_until(lambda: all(map(is_gone, workers)), 30)
+    midway.wait(30)  # it shows as a zombie, which ends the workers, before its last thread lets go of the lock
     assert not (out / "report").exists()
     assert_resumes(flows, out, undisturbed)
 
