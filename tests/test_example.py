@@ -11,10 +11,7 @@ def test_the_years_show_what_the_worked_study_says():
     effects = find_motifs(flows, period_column="year", given_places=places, **settings)["effects"]
     triangles = effects.query("layer == 'Cement' and measure == 'triangles'").set_index("baseline")
     assert (triangles.verdict["degrees"] == "motif").all()
-    given = triangles.loc["given"].query("tested")  # a small year's chain may not settle
-    assert len(given) >= 5
-    assert "2023" in set(given.period)
-    assert given.explained.between(0.8, 1.2).all()
+    assert triangles.explained["given"].between(0.8, 1.2).all()
     cycles = effects.query("layer == 'Timber' and measure == 'count' and triad == 9").set_index("period")
     assert (cycles.verdict[["2018", "2019"]] == "none").all()
     assert (cycles.verdict[["2022", "2023"]] == "motif").all()

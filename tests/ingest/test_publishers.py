@@ -244,6 +244,7 @@ def test_figaro_by_country_leaves_out_the_totals_of_industries(links, refusal, c
     )
     settings = {"columns": {"source": "c_orig", "target": "c_dest"}, "duplicates": "sum"}
     assert links(with_totals, **settings) == links(clean, **settings)
+    assert {link[0] for link in links(clean, **settings)} == {"use"}
     assert '"AT_TOTAL", "BE_TOTAL"' in refusal(with_totals, **settings, totals="refuse")
 
 
